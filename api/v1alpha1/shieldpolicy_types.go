@@ -1,0 +1,188 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ShieldPolicyKind is the kind of a ShieldPolicy.
+const ShieldPolicyKind = "ShieldPolicy"
+
+// ShieldPolicy says how LLM and MCP traffic is inspected and what is done
+// about the findings.
+// +kubebuilder:object:root=true
+type ShieldPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec ShieldPolicySpec `json:"spec,omitempty"`
+}
+
+// ShieldPolicySpec is a policy. Every field is optional, and the empty spec is
+// the default policy.
+type ShieldPolicySpec struct {
+	// Selector picks workloads by their labels. Without it, every workload is selected.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// Hosts limits the policy to requests that go to these hosts, on any port.
+	// "*.example.com" matches every subdomain. Without it, every host is selected.
+	// +optional
+	Hosts []string `json:"hosts,omitempty"`
+
+	// Mode is Enforce (the default) or Audit, which decides and records but
+	// changes and holds nothing.
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// FailurePolicy settles an exchange on which no decision could be reached:
+	// Fail (the default) refuses it, Ignore lets it through.
+	// +optional
+	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+
+	// Streaming says how a streamed reply is guarded: Incremental (the
+	// default), Buffer or Passthrough.
+	// +optional
+	Streaming StreamingMode `json:"streaming,omitempty"`
+
+	// Detectors switches detectors on and off, and tunes them.
+	// +optional
+	Detectors Detectors `json:"detectors,omitzero"`
+
+	// Redaction sets what replaces redacted text.
+	// +optional
+	Redaction Redaction `json:"redaction,omitzero"`
+
+	// Harden adds defences to the system prompt of LLM requests.
+	// +optional
+	Harden Harden `json:"harden,omitzero"`
+
+	// Rules replace the default action for the findings that they match. The
+	// first match wins.
+	// +optional
+	Rules []Rule `json:"rules,omitempty"`
+
+	// Rego is a module in package shield. Its sets block, redact and warn add
+	// actions to those of the rules and the defaults.
+	// +optional
+	Rego string `json:"rego,omitempty"`
+}
+
+// Mode says whether a policy's decisions affect traffic.
+// +kubebuilder:validation:Enum=Enforce;Audit
+type Mode string
+
+// The modes.
+const (
+	ModeEnforce Mode = "Enforce"
+	ModeAudit   Mode = "Audit"
+)
+
+// FailurePolicy says what happens when no decision could be reached.
+// +kubebuilder:validation:Enum=Fail;Ignore
+type FailurePolicy string
+
+// The failure policies.
+const (
+	FailurePolicyFail   FailurePolicy = "Fail"
+	FailurePolicyIgnore FailurePolicy = "Ignore"
+)
+
+// StreamingMode says how a streamed reply is guarded.
+// +kubebuilder:validation:Enum=Incremental;Buffer;Passthrough
+type StreamingMode string
+
+const (
+	// StreamingIncremental holds text only while it could be part of a finding.
+	StreamingIncremental StreamingMode = "Incremental"
+	// StreamingBuffer holds an LLM's whole reply until the verdict, so that a
+	// block has a real status.
+	StreamingBuffer StreamingMode = "Buffer"
+	// StreamingPassthrough guards requests, and only records an LLM's replies.
+	StreamingPassthrough StreamingMode = "Passthrough"
+)
+
+// Redaction sets what replaces redacted text.
+type Redaction struct {
+	// Text replaces each redacted span. The default is "[REDACTED]".
+	// +optional
+	Text string `json:"text,omitempty"`
+
+	// Kinds gives another text for findings of a kind or, failing that, of a type.
+	// +optional
+	Kinds map[string]string `json:"kinds,omitempty"`
+
+	// Fallback is the action when a redaction cannot be made, as in signed
+	// reasoning or a SigV4 request: Block (the default) or Warn.
+	// +kubebuilder:validation:Enum=Block;Warn
+	// +optional
+	Fallback Action `json:"fallback,omitempty"`
+}
+
+// Harden adds defences to the system prompt. A request without one is left alone.
+type Harden struct {
+	// Enabled appends defensive rules to the system prompt.
+	// +optional
+	Enabled bool `json:"enabled,omitempty"`
+
+	// Rules are appended after the built-in ones.
+	// +optional
+	Rules []string `json:"rules,omitempty"`
+
+	// Canary also plants a token, whose appearance in a reply proves a leak.
+	// +optional
+	Canary bool `json:"canary,omitempty"`
+
+	// Spotlight also wraps tool results in markers that the rules explain as data.
+	// +optional
+	Spotlight bool `json:"spotlight,omitempty"`
+}
+
+// Rule sets the action for some findings.
+type Rule struct {
+	// Name identifies the rule in decisions. The default is its place, as "rules[0]".
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Match picks findings. An empty match picks all.
+	// +optional
+	Match Match `json:"match,omitzero"`
+
+	// Action is what happens to them.
+	Action Action `json:"action"`
+}
+
+// Match picks the findings that meet every field that is set.
+type Match struct {
+	// Types lists finding types, such as secret.
+	// +optional
+	Types []string `json:"types,omitempty"`
+
+	// Kinds lists finding kinds, such as credit_card. "*" matches any run of characters.
+	// +optional
+	Kinds []string `json:"kinds,omitempty"`
+
+	// Surfaces lists where the text appeared, such as tool_result.
+	// +optional
+	Surfaces []string `json:"surfaces,omitempty"`
+
+	// MinSeverity is the lowest severity that matches.
+	// +kubebuilder:validation:Enum=low;medium;high;critical
+	// +optional
+	MinSeverity string `json:"minSeverity,omitempty"`
+
+	// Tools lists the tools whose definition, call or result holds the
+	// finding. "*" matches any run of characters.
+	// +optional
+	Tools []string `json:"tools,omitempty"`
+}
+
+// Action is what happens to a finding.
+// +kubebuilder:validation:Enum=Block;Redact;Warn;Allow
+type Action string
+
+// The actions, strongest first.
+const (
+	ActionBlock  Action = "Block"
+	ActionRedact Action = "Redact"
+	ActionWarn   Action = "Warn"
+	ActionAllow  Action = "Allow"
+)
