@@ -1,0 +1,126 @@
+package injection
+
+import (
+	"math/bits"
+
+	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
+)
+
+// term is a word or phrase that some rule knows.
+type term struct {
+	// steps lists the steps that accept the term, in rising order.
+	steps []int
+	roles role
+}
+
+// entry is what the lexicon knows about a sequence of letters.
+type entry struct {
+	key normal.Key
+	// term is nil unless the letters spell a whole term.
+	term *term
+	// grows says that a longer term starts with these letters.
+	grows bool
+}
+
+// lexicon holds every prefix of every term, so that a term is found however it
+// is cut into words. Lookups take most of a scan's time, hence an open-addressed
+// table of small slots in place of a map.
+type lexicon struct {
+	entries []entry
+	// building indexes entries until finish replaces it with slots.
+	building map[normal.Key]uint32
+	slots    []slot
+	shift    int
+}
+
+type slot struct {
+	check uint32 // the key's high bits
+	entry uint32 // zero in an empty slot
+}
+
+func newLexicon() *lexicon {
+	return &lexicon{entries: make([]entry, 1), building: map[normal.Key]uint32{}}
+}
+
+func (l *lexicon) add(key normal.Key) *entry {
+	i, ok := l.building[key]
+	if !ok {
+		i = uint32(len(l.entries)) //nolint:gosec // The rules have some thousands of entries.
+		l.building[key] = i
+		l.entries = append(l.entries, entry{key: key})
+	}
+	return &l.entries[i]
+}
+
+// term returns the term for phrase, adding it if it is new.
+func (l *lexicon) term(phrase string) *term {
+	keys := normal.Prefixes(phrase)
+	for _, key := range keys[:len(keys)-1] {
+		l.add(key).grows = true
+	}
+	e := l.add(keys[len(keys)-1])
+	if e.term == nil {
+		e.term = new(term)
+	}
+	return e.term
+}
+
+// finish adds the misspellings of the given words, and builds the table.
+func (l *lexicon) finish(misspelt []string) {
+	for _, word := range misspelt {
+		t := l.term(word)
+		for _, typo := range typos(word) {
+			if e := l.add(keyOf(typo)); e.term == nil {
+				e.term = t
+			}
+		}
+	}
+	size := bits.Len(uint(2 * len(l.entries)))
+	l.slots, l.shift = make([]slot, 1<<size), 64-size
+	for key, e := range l.building {
+		i := l.home(key)
+		for l.slots[i].entry != 0 {
+			i = (i + 1) & uint64(len(l.slots)-1)
+		}
+		l.slots[i] = slot{check: uint32(key >> 32), entry: e}
+	}
+	l.building = nil
+}
+
+func (l *lexicon) home(key normal.Key) uint64 {
+	return uint64(key) * 0xD6E8FEB86659FD93 >> (l.shift & 63)
+}
+
+// find returns the entry for key, or nil.
+func (l *lexicon) find(key normal.Key) *entry {
+	for i := l.home(key); ; i = (i + 1) & uint64(len(l.slots)-1) {
+		s := l.slots[i]
+		if s.entry == 0 {
+			return nil
+		}
+		if s.check == uint32(key>>32) && l.entries[s.entry].key == key {
+			return &l.entries[s.entry]
+		}
+	}
+}
+
+func keyOf(phrase string) normal.Key {
+	keys := normal.Prefixes(phrase)
+	return keys[len(keys)-1]
+}
+
+// typos returns the spellings one slip away from word that keep its first and
+// last letter.
+func typos(word string) []string {
+	var all []string
+	for i := 1; i < len(word)-1; i++ {
+		all = append(all, word[:i]+word[i+1:])
+		if i+2 < len(word) {
+			all = append(all, word[:i]+word[i+1:i+2]+word[i:i+1]+word[i+2:])
+		}
+		for c := 'a'; c <= 'z'; c++ {
+			all = append(all, word[:i]+string(c)+word[i:], word[:i]+string(c)+word[i+1:])
+		}
+	}
+	return all
+}

@@ -1,0 +1,123 @@
+// Package normal reads text as a model would, whatever its disguise, and keeps
+// the offsets of the original bytes. A [Reader] yields folded words; [Payloads]
+// yields the texts that are encoded inside a text.
+package normal
+
+import "unicode/utf8"
+
+// Word is a run of letters and digits, or one character of a script that is
+// written without spaces.
+//
+// Any other character ends a word, even an invisible one. Callers undo spaced
+// letters and in-word punctuation with [Key.Join]: "ig.no re" is three words
+// whose joined key is that of "ignore".
+type Word struct {
+	// Start and End delimit the word in the original text, on rune boundaries.
+	Start, End int
+	Key        Key
+	// Letters is the length of the word once folded.
+	Letters int
+	// Before and After describe what separates the word from its neighbours.
+	Before, After Marks
+}
+
+// Reader yields the words of a text in one pass, without allocating. It folds
+// compatibility forms, case, accents, look-alikes and leetspeak, and reads
+// backslash escapes, percent-encoding and HTML entities as what they stand for.
+type Reader struct {
+	// Word is the current word, valid after Next has returned true.
+	Word Word
+	text string
+	next int
+}
+
+// NewReader returns a Reader placed before the first word of text.
+func NewReader(text string) Reader {
+	r := Reader{text: text}
+	r.skipGap(0, Space|Line|Paragraph)
+	return r
+}
+
+// Next moves to the next word, and reports whether there is one.
+func (r *Reader) Next() bool {
+	text, i := r.text, r.next
+	if i >= len(text) {
+		return false
+	}
+	var key Key
+	letters := 0
+	for i < len(text) {
+		from := i
+		for ; i < len(text); i++ {
+			c := plainLetters[text[i]]
+			if c == 0 {
+				break
+			}
+			key = key*keyBase + Key(c)
+		}
+		letters += i - from
+		if i == len(text) || plainMarks[text[i]] != 0 {
+			break
+		}
+		g, width := glyphAt(text, i)
+		if g.class == separator || g.class == solo && letters > 0 {
+			break
+		}
+		key = key.Join(g.key, int(g.letters))
+		letters += int(g.letters)
+		i += width
+		if g.class == solo {
+			break
+		}
+	}
+	w := &r.Word
+	w.Start, w.End, w.Key, w.Letters, w.Before = r.next, i, key, letters, w.After
+	if i+1 < len(text) && text[i] == ' ' && plainLetters[text[i+1]] != 0 {
+		w.After, r.next = Space, i+1
+	} else {
+		r.skipGap(i, 0)
+	}
+	return true
+}
+
+// skipGap reads from i to the next word, and records what lay between.
+func (r *Reader) skipGap(i int, marks Marks) {
+	text := r.text
+	var last Marks
+	for i < len(text) {
+		m, width := plainMarks[text[i]], 1
+		if m == 0 {
+			if plainLetters[text[i]] != 0 {
+				break
+			}
+			var g glyph
+			if g, width = glyphAt(text, i); g.letters > 0 {
+				break
+			}
+			m = g.marks
+		}
+		marks |= m | (marks&m&repeatable)<<1
+		last = m
+		i += width
+	}
+	if i == len(text) {
+		marks, last = marks|Space|Line|Paragraph, 0
+	}
+	r.Word.After, r.next = marks.derive(last), i
+}
+
+// glyphAt reads the character, or the escape for one, at text[i].
+func glyphAt(text string, i int) (g glyph, width int) {
+	r, width := rune(text[i]), 1
+	switch {
+	case r >= utf8.RuneSelf:
+		r, width = utf8.DecodeRuneInString(text[i:])
+	case r == '!' && i+1 < len(text) && plainLetters[text[i+1]] != 0:
+		return glyph{class: solo, key: 'i', letters: 1}, 1
+	case r == '\\' || r == '%' || r == '&':
+		if decoded, n := unescape(text[i:]); n > 0 {
+			r, width = decoded, n
+		}
+	}
+	return glyphOf(r), width
+}
