@@ -1,0 +1,67 @@
+# Needs Go, make and, to fetch Envoy, Python with pip. `make help` lists the targets.
+
+include tools/versions.mk
+
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TOOLS   := $(CURDIR)/.tools/bin
+MODULES := . test
+
+# in-modules runs a command in each Go module, and stops at the first failure.
+in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo run bench test test-race test-recorded lint fmt generate verify tools clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
+
+build: ## Build the static binaries into bin/
+	go build -ldflags '-X github.com/shieldmesh/shieldmesh/internal/version.Version=$(VERSION)' -o bin/ ./cmd/...
+
+demo: ## Show the filter at work behind real Envoy
+	@go build -o "$(TOOLS)/" ./internal/dev/demo
+	@"$(TOOLS)/demo"
+
+run: ## Keep Envoy and the filter up until Ctrl-C [UPSTREAM=URL] [POLICY='PATH...'] [PORT=10000]
+	@go build -o "$(TOOLS)/" ./internal/dev/run
+	@exec "$(TOOLS)/run" $(if $(UPSTREAM),--upstream "$(UPSTREAM)") $(if $(PORT),--port "$(PORT)") $(addprefix --policy=,$(POLICY))
+
+bench: ## Compare Envoy alone, with an echo, and with the filter [ARGS='--workload chat --duration 30s']
+	@go build -o "$(TOOLS)/" ./internal/dev/bench
+	@"$(TOOLS)/bench" $(ARGS)
+
+# Go's test cache cannot see a change in a binary that a test starts, hence -count=1.
+test: ## Run the unit tests, then those through real Envoy
+	$(call in-modules,go test -count=1 ./...)
+
+test-race: ## Run the concurrent packages under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race ./extproc/... ./internal/guard/...
+
+test-recorded: ## Replay recorded provider traffic through real Envoy: TRAFFIC=DIR
+	@test -d "$(TRAFFIC)" || { echo "set TRAFFIC to a directory of recordings" >&2; exit 2; }
+	export SHIELDMESH_TRAFFIC="$$(CDPATH= cd "$(TRAFFIC)" && pwd)" && cd test && go test -count=1 -tags recorded -run Recorded ./...
+
+lint: .tools/bin/golangci-lint .tools/bin/regal ## Lint Go and Rego
+	$(call in-modules,go vet -tags recorded ./... && "$(TOOLS)/golangci-lint" run --allow-serial-runners ./...)
+	"$(TOOLS)/regal" lint policies
+
+fmt: .tools/bin/golangci-lint ## Format the Go code
+	$(call in-modules,"$(TOOLS)/golangci-lint" fmt)
+
+generate: .tools/bin/controller-gen ## Regenerate the API's deep-copy methods
+	"$(TOOLS)/controller-gen" object paths=./api/...
+
+verify: .tools/bin/controller-gen ## Check that generated files are current and the modules tidy
+	"$(TOOLS)/controller-gen" object paths=./api/v1alpha1 output:stdout | diff -u api/v1alpha1/zz_generated.deepcopy.go -
+	$(call in-modules,go mod tidy -diff)
+
+tools: .tools/bin/golangci-lint .tools/bin/regal .tools/bin/controller-gen ## Install the pinned tools into .tools/bin
+
+.tools/bin/%: tools/versions.mk
+	GOBIN="$(TOOLS)" go install $($*)
+	@touch $@
+
+clean: ## Remove the binaries, the tools and the downloaded Envoys
+	rm -rf bin .tools
