@@ -1,0 +1,91 @@
+package chat
+
+import (
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+func readChatRequest(m *wire.Message, root jsondoc.Value) {
+	toolOfCall := map[string]string{}
+	latestStart, latestEnd := 0, 0
+	opening := true
+	for message := range root.Get("messages").Each() {
+		part := wire.Part{Surface: surfaceOfRole(message.Get("role"))}
+		if opening && part.Surface != surface.System {
+			opening = false
+			m.MarkAnchor()
+		}
+		start := len(m.Parts)
+		if part.Surface == surface.ToolResult {
+			part.Nested, part.Result = true, true
+			if part.Tool = toolOfCall[string(message.Get("tool_call_id").Bytes())]; part.Tool == "" {
+				part.Tool = message.Get("name").Text()
+			}
+		}
+		readMessage(m, part, message, func(id, name string, arguments jsondoc.Value) {
+			toolOfCall[id] = name
+			m.Add(wire.Part{Surface: surface.Assistant, Tool: name, Value: arguments, Nested: true})
+		})
+		switch part.Surface { //nolint:exhaustive // Other turns leave the question open.
+		case surface.User:
+			latestStart, latestEnd = start, len(m.Parts)
+		case surface.Assistant:
+			latestStart, latestEnd = 0, 0
+		}
+	}
+	if opening {
+		m.MarkAnchor()
+	}
+	m.MarkLatest(latestStart, latestEnd)
+
+	readTools(m, root)
+	m.AddValue(wire.Part{Surface: surface.User}, root.Get("prediction"))
+	m.AddValue(wire.Part{Surface: surface.User}, root.Get("chat_template_kwargs"))
+	m.AddValue(wire.Part{Surface: surface.ToolResult}, root.Get("documents"))
+	m.AddOthers(wire.Part{Surface: surface.System}, root,
+		"model", "messages", "tools", "functions", "tool_choice", "function_call", "prediction",
+		"chat_template_kwargs", "documents", "stream_options", "logit_bias", "reasoning_effort", "service_tier",
+		"data_sources") // Azure's data sources hold credentials that are meant for it.
+}
+
+func surfaceOfRole(role jsondoc.Value) surface.Surface {
+	switch string(role.Bytes()) {
+	case "system", "developer":
+		return surface.System
+	case "assistant":
+		return surface.Assistant
+	case "tool", "function", "ipython":
+		return surface.ToolResult
+	default:
+		return surface.User
+	}
+}
+
+// readPlainRequest reads a completions or an embeddings request.
+func readPlainRequest(m *wire.Message, root jsondoc.Value) {
+	part := wire.Part{Surface: surface.User, Latest: true}
+	for _, field := range []string{"prompt", "suffix", "input"} {
+		tokens := false
+		for item := range root.Get(field).Each() {
+			if item.Kind() == jsondoc.Number || item.Kind() == jsondoc.Array && isNumbers(item) {
+				tokens = true
+			} else {
+				readContent(m, part, item)
+			}
+		}
+		if tokens {
+			m.AddGap(wire.GapTokens, part, root.Get(field))
+		}
+	}
+	m.AddOthers(wire.Part{Surface: surface.System}, root, "model", "prompt", "suffix", "input", "logit_bias", "stream_options")
+}
+
+func isNumbers(list jsondoc.Value) bool {
+	for item := range list.Each() {
+		if item.Kind() != jsondoc.Number {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,198 @@
+package wire
+
+import (
+	"slices"
+
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+)
+
+// Message is what a codec found in a request, a reply or an event.
+type Message struct {
+	Model      string
+	Parts      []Part
+	Gaps       []Gap
+	Calls      []Call
+	Tools      []Tool
+	Dependents []Dependent
+	// PromptEchoes are strings of a reply that repeat the request's system
+	// prompt. Hardening is taken out of them.
+	PromptEchoes []jsondoc.Value
+	// Mend, if set, repairs the message after the named tools were removed from it.
+	Mend func(ed *jsondoc.Editor, removed map[string]bool)
+	// RPC is set for an MCP message.
+	RPC *RPC
+}
+
+// Part is one text to scan.
+type Part struct {
+	Surface surface.Surface
+	// Value is a string, or any other JSON value, which is read in its names
+	// and values. If it is missing, the text is Literal.
+	Value   jsondoc.Value
+	Literal string
+	// Encoded says that Value is Literal in base64.
+	Encoded bool
+	// Nested marks a tool's own data, its arguments or its result. That may be
+	// JSON of any shape, also inside a string.
+	Nested bool
+	// Tool is the tool whose definition, call or result this is.
+	Tool string
+	// Definition is what to remove if the part is a poisoned definition.
+	Definition jsondoc.Value
+	// Group ties the part to its [Dependent]s.
+	Group int
+	// Latest marks the last user message, if no assistant turn has answered it.
+	Latest bool
+	// Locked marks text that cannot be edited, such as signed reasoning.
+	Locked bool
+	// Repeat marks a copy of other text of the reply. It is edited alike, and its
+	// findings are not counted again.
+	Repeat bool
+	// Anchor marks the one string to which hardening is appended: the end of the
+	// opening system prompt, whose place is the same on every turn.
+	Anchor bool
+	// Result marks the body of a tool result, which spotlighting wraps.
+	Result bool
+}
+
+// GroupDocuments is the group of a request's documents. Citations in the reply
+// depend on it.
+const GroupDocuments = -1
+
+// Dependent is a value that spells out a group's text or points into it, such as
+// log probabilities and citation offsets. It goes once that text is edited.
+type Dependent struct {
+	Group int
+	Value jsondoc.Value
+	// Replacement is the JSON to put in its place. If empty, the value is
+	// removed; at the root of an event, that drops the event.
+	Replacement string
+}
+
+// Gap is content that was not read.
+type Gap struct {
+	Kind    string
+	Surface surface.Surface
+	Value   jsondoc.Value
+	Tool    string
+	// Detail names the cause for people. It holds no inspected text.
+	Detail string
+}
+
+// The kinds of gap that codecs report.
+const (
+	GapImage         = "image"
+	GapAudio         = "audio"
+	GapVideo         = "video"
+	GapFile          = "file"
+	GapServerHistory = "server_history"
+	GapTokens        = "token_ids"
+	GapMalformed     = "malformed"
+)
+
+// Call is a tool call that is about to be made.
+type Call struct {
+	ID, Name string
+	// Arguments is JSON, if the model wrote valid JSON.
+	Arguments []byte
+}
+
+// Tool is a tool that a request declares or a server lists.
+type Tool struct {
+	Name       string
+	Definition jsondoc.Value
+}
+
+// Add appends p, unless it has no text.
+func (m *Message) Add(p Part) {
+	switch p.Value.Kind() {
+	case jsondoc.String, jsondoc.Object, jsondoc.Array:
+		if p.Value.IsEmpty() {
+			return
+		}
+	case jsondoc.Missing:
+		if p.Literal == "" {
+			return
+		}
+	default:
+		return
+	}
+	m.Parts = append(m.Parts, p)
+}
+
+// AddValue appends a part like base, whose text is v.
+func (m *Message) AddValue(base Part, v jsondoc.Value) {
+	base.Value = v
+	m.Add(base)
+}
+
+// AddOthers appends a part like base for each member of the object v that is not
+// named in known. It is how fields that a codec has never heard of get scanned.
+// If v is not an object, it is added whole.
+func (m *Message) AddOthers(base Part, v jsondoc.Value, known ...string) {
+	base.Nested, base.Result = false, false
+	if v.Kind() != jsondoc.Object {
+		m.AddValue(base, v)
+	}
+	for name, value := range v.Members() {
+		if !slices.Contains(known, string(name.Bytes())) {
+			m.AddValue(base, value)
+		}
+	}
+}
+
+// AddGap reports v, if it exists, as unread content of the place that base names.
+func (m *Message) AddGap(kind string, base Part, v jsondoc.Value) {
+	if !v.IsEmpty() {
+		m.Gaps = append(m.Gaps, Gap{Kind: kind, Surface: base.Surface, Tool: base.Tool, Value: v})
+	}
+}
+
+// AddDependent appends a [Dependent], if v holds anything.
+func (m *Message) AddDependent(group int, v jsondoc.Value, replacement string) {
+	if !v.IsEmpty() {
+		m.Dependents = append(m.Dependents, Dependent{group, v, replacement})
+	}
+}
+
+// AddTool declares a tool, and adds text, which describes it, as its definition.
+// Removing the tool removes definition.
+func (m *Message) AddTool(name string, definition, text jsondoc.Value) {
+	m.Tools = append(m.Tools, Tool{name, definition})
+	m.Add(Part{Surface: surface.ToolDescription, Tool: name, Value: text, Definition: definition})
+}
+
+// AddCall reports a call whose arguments are an object, or a string that holds them.
+func (m *Message) AddCall(base Part, id, name string, arguments jsondoc.Value) {
+	call := Call{ID: id, Name: name, Arguments: arguments.Raw()}
+	if arguments.Kind() == jsondoc.String {
+		call.Arguments = arguments.Bytes()
+	}
+	call.Arguments = slices.Clone(call.Arguments)
+	m.Calls = append(m.Calls, call)
+	base.Surface, base.Tool, base.Nested = surface.ToolCall, name, true
+	m.AddValue(base, arguments)
+}
+
+// MarkLatest marks the user's text in Parts[start:end] as the latest message.
+func (m *Message) MarkLatest(start, end int) {
+	for i := start; i < end; i++ {
+		m.Parts[i].Latest = m.Parts[i].Surface == surface.User
+	}
+}
+
+// MarkAnchor makes the last system string so far the anchor. Call it once, after
+// the opening system prompt. Only a member named text, content or as in names
+// qualifies.
+func (m *Message) MarkAnchor(names ...string) {
+	for i := len(m.Parts) - 1; i >= 0; i-- {
+		p := &m.Parts[i]
+		name := p.Value.Name().Text()
+		if p.Surface == surface.System && p.Value.Kind() == jsondoc.String && !p.Encoded &&
+			(name == "text" || name == "content" || slices.Contains(names, name)) {
+			p.Anchor = true
+			return
+		}
+	}
+}

@@ -1,0 +1,26 @@
+package wire
+
+import "github.com/shieldmesh/shieldmesh/internal/jsondoc"
+
+// RPC is what sets an MCP message apart from an LLM's: it is decided on its own,
+// and refusing it leaves its siblings and its stream alone.
+type RPC struct {
+	// Root is the message within its body.
+	Root jsondoc.Value
+	// Method, Tool and Arguments are, for a response, those of its request, where
+	// that is known.
+	Method    string
+	Tool      string
+	Arguments []byte
+	// Result is the result of a finished tool call.
+	Result jsondoc.Value
+	// Instructions and Prompts are the definitions, beside tools, that a pin covers.
+	Instructions jsondoc.Value
+	Prompts      []Tool
+	// Refuse returns the JSON that stands in for a refused message from the
+	// server, or "" if it is dropped.
+	Refuse func(Refusal) string
+	// Mirror is set if request headers copy values of the message. Given the
+	// edited message, it returns those headers' new values; "" removes one.
+	Mirror func(edited jsondoc.Value) Header
+}
