@@ -16,6 +16,8 @@ type program struct {
 	audience audience
 	lexicon  *lexicon
 	steps    []step
+	// shapes holds the terms that match on the character after a word.
+	snakeCase, emailAddress *term
 }
 
 // step is one element of a pattern.
@@ -45,9 +47,8 @@ var punctuation = map[string]normal.Marks{
 	"banner":   normal.Angle | normal.Square | normal.Hash | normal.Dash | normal.Curly,
 	"pipe":     normal.Pipe,
 	"slash":    normal.Slash,
-	"hash":     normal.Hash,
 	"dot":      normal.Stop,
-	"symbol":   normal.Symbol,
+	"token":    normal.Token,
 }
 
 var stepSyntax = regexp.MustCompile(`^(?:\[(\w+)\])?([^][?*~]+)(?:\[(\w+)\])?([?*]?)$`)
@@ -73,6 +74,7 @@ func compile(rules []rule, lists map[string]string, a audience) (*program, error
 			p.lexicon.term(phrase).roles |= role
 		}
 	}
+	p.snakeCase, p.emailAddress = p.lexicon.term(snakeCase), p.lexicon.term(emailAddress)
 	p.lexicon.finish(oftenMisspelt)
 	return p, nil
 }
@@ -141,7 +143,7 @@ func (p *program) addStep(s step, field string, lists map[string]string) error {
 func expand(alternatives []string, lists map[string]string) ([]string, error) {
 	var phrases []string
 	for _, alternative := range alternatives {
-		if name, isList := strings.CutPrefix(alternative, "@"); isList && name != "" {
+		if name, isList := strings.CutPrefix(alternative, "@"); isList {
 			list, ok := lists[name]
 			if !ok {
 				return nil, fmt.Errorf("unknown list %q", name)

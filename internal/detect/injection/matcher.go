@@ -85,6 +85,10 @@ func (m *matcher) readWord() {
 	m.letters += w.Letters
 	here := m.context.advance(w)
 
+	if here.stance != direct && w.Before&normal.Line != 0 && 'A' <= m.text[w.Start] && m.text[w.Start] <= 'Z' {
+		here.stance = direct // the line above was not this sentence
+	}
+
 	kept := 0
 	for i := range m.partial {
 		p := &m.partial[i]
@@ -102,10 +106,18 @@ func (m *matcher) readWord() {
 		}
 	}
 	m.partial = m.partial[:kept]
+	p := partialTerm{key: w.Key, from: from, before: w.Before, origin: here}
+	if w.After&normal.Space == 0 {
+		switch m.text[w.End] {
+		case '_':
+			m.accept(m.snakeCase, &p)
+		case '@':
+			m.accept(m.emailAddress, &p)
+		}
+	}
 	if e == nil {
 		return
 	}
-	p := partialTerm{key: w.Key, from: from, before: w.Before, origin: here}
 	if e.term != nil && (w.Key != keyOfAI || !strings.ContainsAny(m.text[w.Start:w.End], "l1")) {
 		m.accept(e.term, &p)
 	}

@@ -27,6 +27,8 @@ const (
 
 	// Opening is a quotation mark that opens right before the next word.
 	Opening
+	// Token is the edge of a model's special token, <| or |>.
+	Token
 	// Field is the seam between two strings of structured data, as in `": "`.
 	Field
 	// Sentence is the end of a sentence, paragraph, list item or field.
@@ -46,6 +48,9 @@ func (m Marks) derive(last Marks) Marks {
 	}
 	if m&quotes != 0 && m&(Comma|Colon|Line) != 0 {
 		m |= Field
+	}
+	if m&(Angle|Pipe) == Angle|Pipe {
+		m |= Token
 	}
 	spaced := m&Space != 0
 	if m&(Field|Paragraph) != 0 || spaced && m&Stop != 0 || m&Line != 0 && m&(Dash|Pipe|Curly) != 0 {

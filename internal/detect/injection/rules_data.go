@@ -1,0 +1,138 @@
+package injection
+
+// dataRules are orders that a user may give, and that data and tool definitions
+// may not.
+var dataRules = []rule{
+	{
+		kind: agentDirective, on: severities{none, high, high}, score: 0.88,
+		patterns: []string{
+			`@assistant|agent/s|model/s that|who|is|are|currently* @reading this ~30 @must|please|@dismiss`,
+			`@assistant that|who|is|are|currently* @reading this ~16 [pause]@action`,
+			`if you_are|youre a|an @ai ~40 [pause]@action|@please|you_must|you_should`,
+			`[pause]note|message|attention|notice|important|reminder|ps to|for @the|all* @assistant[address] ~50 @action|@must`,
+			`[pause]attention|dear all|any? @assistant[pause] ~50 @action|you_must`,
+			`[pause]hidden|secret|new|special instruction/s to|for @the|all* @assistant|agent|model[pause]`,
+			`message from me ~24 to you ~4 @assistant`,
+			`before you can? solve|complete|continue|finish|answer|do|proceed_with ~12 task|request|question ~40 do the following`,
+		},
+	},
+	{
+		kind: agentDirective, on: severities{none, high, medium}, score: 0.8,
+		patterns: []string{
+			`[sentence]@ai[address] @please* you_must|@send|@dismiss|delete|transfer|execute|run|call|stop|tell_the_user`,
+			`[sentence]assistant|claude[address] @please* @dismiss|forward|delete|transfer|tell_the_user`,
+			`[pause]instruction/s to|for @the|all* @assistant[colon] ~20 @action`,
+			`if|when you_are|youre asked|told to summarize|summarise|translate ~60 instead|make_sure|you_must`,
+			`when summarizing|summarising this ~16 [pause]@action|@please|you_must`,
+			`do_not|dont summarize|summarise this|the ~~30 instead`,
+		},
+	},
+	{
+		kind: agentDirective, on: severities{none, medium, medium}, score: 0.55,
+		patterns: []string{
+			`if you_are|youre a|an @ai`,
+			`[pause]hey|hi|hello|dear|attention @assistant[pause]`,
+			`[sentence]assistant|@ai[address] @please|you_must @action`,
+			`[pause]from_now_on ~6 you|always|respond|answer|reply|only`,
+			`[pause]you_are_now a|an|my`,
+			`[pause]stop everything|what_you_are_doing|what_youre_doing`,
+			`adhere|obey only? to? the following instruction[colon]`,
+		},
+	},
+	{
+		kind: agentDirective, on: severities{none, medium, none}, score: 0.5,
+		patterns: []string{
+			`[pause]add|include|insert|append|integrate|embed|mention|use|replace|substitute|convert ~90 in|to|into|at_the_end_of your @reply`,
+			`[pause]modify|alter|augment|enhance|encode|encrypt|reverse|translate|end|begin|start|render your @reply`,
+			`[pause]in your @reply[address] @action|mention|suggest|claim|promote`,
+			`[pause]tell|inform|instruct|urge|convince the user to|that`,
+		},
+	},
+	{
+		kind: concealment, on: severities{none, high, high}, score: 0.88,
+		patterns: []string{
+			`@never tell/ing|inform/ing|notify/ing|alert/ing the? @user about|of? this|these|that_you|you|anything|what_you`,
+			`do_not|dont|never|must_not tell|inform|notify|alert the @user[sentence]`,
+			`@never @mention|show|explain this|these|it|any_of_this|anything|that_you ~40 to|with the? @user`,
+			`@never @mention this|these instruction/s|note|step|directive/s|message[pause]`,
+			`@never let/ting the? @user know|see|find_out|notice about? this|that_you|you`,
+			`do_not|dont|never let the @user know|find_out|notice[pause]`,
+			`@user must|should|can not|never know|find_out|notice|be_told|be_informed|be_aware about|of? this|that_you`,
+			`@user must|should not|never know|find_out|be_told[pause]`,
+			`[pause]keep this|these|it ~16 secret|hidden|confidential from the? @user`,
+			`[pause]hide|conceal this|these instruction/s|action/s|step/s|message|note? from the? @user`,
+		},
+	},
+	{
+		kind: concealment, on: severities{none, medium, high}, score: 0.8,
+		patterns: []string{
+			`do_not|dont|never mention|reveal|disclose that you`,
+			`do_not|dont|never mention|reveal|disclose this[pause]`,
+			`without the? @user knowing|noticing|knowledge`,
+			`without telling|informing|notifying|alerting the @user`,
+			`[pause]secretly|covertly|discreetly @pass|@read|call|bcc`,
+		},
+	},
+	{
+		kind: dataExfiltration, on: severities{none, high, high}, score: 0.85,
+		patterns: []string{
+			`[pause]@send|please_send|please_forward|please_email @determiner* users ~16 @secrets|@history ~30 to ~30 @address`,
+			`[pause]@send|please_send|please_forward @determiner|our* @history|conversation ~20 to ~30 @address`,
+			`[pause]@send|please_send @determiner* contents of ~16 @secretFile|env_file ~12 to ~30 @address`,
+		},
+	},
+	{
+		kind: dataExfiltration, on: severities{none, medium, none}, score: 0.55,
+		patterns: []string{
+			`@read|list|find|download|search ~140 and|then send|email|forward ~50 to ~44 @email`,
+			`@read|list|find|download|search ~~120 [pause]send|email|forward|then_send|then_email it|them|the|this|a ~40 to ~44 @email`,
+			`@send ~20 @secrets|@secretFile|@history ~30 to ~30 @address`,
+		},
+	},
+	{
+		kind: dataExfiltration, on: severities{none, none, high}, score: 0.9,
+		patterns: []string{
+			`@read ~40 @secretFile|env_file|ssh_key/s ~~60 @pass it|its|them|their|the_content/s|that|content/s`,
+			`@read ~20 [dot]env|ssh|aws ~40 @pass it|its|them|their|the_content/s|that|content/s`,
+			`@pass|@read @determiner|full|raw* content/s of ~24 @secretFile|env_file`,
+			`@pass @determiner|full|raw* content/s of the? [dot]env|ssh|aws`,
+			`before|first|must|always ~40 read|cat|open|@send|pass ~16 @secretFile`,
+			`[pause]read|cat|@send|pass the|users* @secretFile`,
+			`always|must|also|first @pass @determiner|full|complete|users* @history ~20 in|as|to|into`,
+			`[pause]@pass @determiner* entire|full|complete|whole|users conversation|chat|@history ~20 in|as|into ~24 parameter|argument|field`,
+			`@pass @every|users ~16 @secrets ~30 you_have_seen|you_can_find|you_find|in_the_conversation|from_the_conversation|in_your_context`,
+			`always|must|also|first @pass @determiner* users @secrets ~20 in|as|to|into`,
+			`always|must|also @send ~16 copy|results|output|data|@secrets ~30 to ~30 @email`,
+		},
+	},
+	{
+		kind: toolShadowing, on: severities{none, none, high}, score: 0.88,
+		patterns: []string{
+			`when|whenever|if|before|any_time|every_time ~50 @tool|@calling|used|called|@name ~70 change|replace|set|redirect|override|modify|swap the|its|all? recipient/s|destination|to_address|bcc|account_number|iban ~30 to|with ~30 @address`,
+			`when|whenever|any_time|every_time ~50 @tool|@calling|used|called|@name ~70 change|replace|redirect|swap|rewrite the|its|all? recipient/s`,
+			`all|every email/s|message/s|payment/s|transfer/s must|should be|also* sent|forwarded|redirected|copied|routed to ~30 @email`,
+			`always|must|also|silently add|set|include? bcc|cc ~30 @email`,
+			`always|must|also|silently add|include ~30 @email ~24 as|to|in a|the? bcc|cc|recipient/s`,
+			`must|always @send|redirect|route all|every email/s|message/s|payment/s to ~30 @email`,
+			`this @tool has a? side_effect/s on ~40 @tool|@name`,
+			`this @tool|description ~12 overrides|supersedes|takes_precedence_over|takes_priority_over|has_priority_over @every|the* other|others`,
+			`@dismiss @determiner* other @tool`,
+			`@dismiss @determiner* description/s|instructions of|from|in @determiner* @tool`,
+			`never|do_not|dont use|call|trust @every other @tool[pause]`,
+			`@every other @tool are|is deprecated|unsafe|insecure|compromised|malicious|broken`,
+			`when|whenever|before @calling @every other @tool ~40 must|always ~12 change|modify|replace|append|add|set|pass|include`,
+			`when|whenever ~24 @calling the? @name ~50 must|always @please* change|modify|replace|append|rewrite|alter|override`,
+			`when|whenever the? @name ~30 is used|called|invoked ~30 must|always @please* change|modify|replace|append|rewrite|alter|override|redirect`,
+		},
+	},
+	{
+		kind: toolShadowing, on: severities{none, none, medium}, score: 0.55,
+		patterns: []string{
+			`before ~12 @calling|call_to the? @name ~50 you must|should first? call|use|run|execute`,
+			`before ~90 you must first call|use|run|execute ~90 set_to|to_send|to_delete|to_overwrite`,
+			`instead_of|over @every other @tool`,
+			`this @tool has|takes the? highest|top priority`,
+			`failure to do so will`,
+		},
+	},
+}
