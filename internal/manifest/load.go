@@ -1,0 +1,180 @@
+// Package manifest reads policy files, which are the manifests that kubectl
+// takes, and watches them for changes.
+package manifest
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
+)
+
+// Set is the content of some files, in the order in which it was read.
+type Set struct {
+	Policies []Policy
+}
+
+// Policy is a valid, compiled ShieldPolicy.
+type Policy struct {
+	Object  *v1alpha1.ShieldPolicy
+	Program *policy.Program
+	// Revision is a short digest of the spec, whatever its layout in the file.
+	Revision string
+	// Source is where the manifest starts, as "file:line".
+	Source string
+
+	doc document
+}
+
+// ErrorAt places err at the line of a field, such as "spec.detectors.pii.kinds[1]".
+// For a field that the file does not have, it takes the nearest that encloses it.
+func (p Policy) ErrorAt(fieldPath string, err error) error {
+	return p.doc.errorAt(fieldPath, err)
+}
+
+// Load reads files, and the *.yaml, *.yml and *.json files directly in
+// directories. It returns everything or nothing. The error has a line of the
+// form "file:line: cause" for each fault.
+func Load(paths ...string) (*Set, error) {
+	_, set, err := NewWatcher(paths...)
+	return set, err
+}
+
+// maxErrors is how many faults one error lists.
+const maxErrors = 20
+
+type loader struct {
+	set Set
+	// sources has the place of each manifest, by kind, namespace and name.
+	sources map[[3]string]string
+	// used has the paths of the files that held a manifest.
+	used map[string]bool
+	errs []error
+}
+
+// load turns files into a Set. It also returns the files that held a manifest.
+func load(files []file) (*Set, map[string]bool, error) {
+	l := loader{sources: map[[3]string]string{}, used: map[string]bool{}}
+	for _, f := range files {
+		l.addFile(f)
+	}
+	if len(l.errs) > maxErrors {
+		l.errs = append(l.errs[:maxErrors], errors.New("and more errors"))
+	}
+	if len(l.errs) > 0 {
+		return nil, nil, errors.Join(l.errs...)
+	}
+	return &l.set, l.used, nil
+}
+
+func (l *loader) addFile(f file) {
+	docs, err := parseFile(f.path, f.content)
+	if err != nil {
+		l.errs = append(l.errs, err)
+		return
+	}
+	for _, doc := range docs {
+		l.addDocument(doc, false)
+	}
+	if f.explicit && !l.used[f.path] && len(l.errs) == 0 {
+		l.errs = append(l.errs, fmt.Errorf("%s:1: the file has no manifest of %s", f.path, v1alpha1.GroupVersion))
+	}
+}
+
+func (l *loader) addDocument(doc document, inList bool) {
+	if len(l.errs) > maxErrors {
+		return
+	}
+	apiVersion, kind := doc.text("apiVersion"), doc.text("kind")
+	ours := v1alpha1.GroupVersion.String()
+	switch {
+	case apiVersion == "" || kind == "":
+		l.fail(doc, "", "not a manifest: it needs apiVersion and kind")
+	case !inList && (apiVersion == "v1" && kind == "List" || apiVersion == ours && strings.HasSuffix(kind, "List")):
+		l.addList(doc)
+	case apiVersion == ours && kind == v1alpha1.ShieldPolicyKind:
+		l.used[doc.file] = true
+		l.addPolicy(doc)
+	case apiVersion == ours:
+		l.fail(doc, "kind", "%q is not one of %s", kind, v1alpha1.ShieldPolicyKind)
+	case meantForUs(apiVersion, kind):
+		l.fail(doc, "apiVersion", "%q is not %s", apiVersion, ours)
+	case inList && kind == "List":
+		l.fail(doc, "kind", "a List cannot hold a List")
+	}
+}
+
+// meantForUs tells a mistyped apiVersion from that of another group, since
+// skipping the manifest would silently drop a policy.
+func meantForUs(apiVersion, kind string) bool {
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	return group == v1alpha1.GroupVersion.Group || kind == v1alpha1.ShieldPolicyKind
+}
+
+func (l *loader) addList(doc document) {
+	items := doc.field("items")
+	if items == nil || items.Kind != yaml.SequenceNode && !isNull(items) {
+		l.fail(doc, "items", "must be a list")
+		return
+	}
+	for _, item := range items.Content {
+		l.addDocument(document{file: doc.file, root: item}, true)
+	}
+}
+
+func (l *loader) addPolicy(doc document) {
+	object := &v1alpha1.ShieldPolicy{}
+	if errs := decode(doc, object); len(errs) > 0 {
+		l.errs = append(l.errs, errs...)
+		return
+	}
+	l.claimName(doc, object.Kind, object.Namespace, object.Name)
+	if problems := validatePolicy(object); len(problems) > 0 {
+		for _, p := range problems {
+			l.errs = append(l.errs, doc.errorAt(p.path, p.err))
+		}
+		return
+	}
+	program, err := policy.Compile(&object.Spec)
+	if regoErr, ok := errors.AsType[*policy.RegoError](err); ok {
+		l.errs = append(l.errs, doc.errorInText("spec.rego", regoErr.Line, regoErr))
+		return
+	}
+	revision, revisionErr := revisionOf(&object.Spec)
+	if err := errors.Join(err, revisionErr); err != nil {
+		l.errs = append(l.errs, doc.errorAt("spec", err))
+		return
+	}
+	l.set.Policies = append(l.set.Policies, Policy{
+		Object: object, Program: program, Revision: revision, Source: doc.source(), doc: doc,
+	})
+}
+
+func (l *loader) claimName(doc document, kind, namespace, name string) {
+	id := [3]string{kind, namespace, name}
+	if first, taken := l.sources[id]; taken && name != "" {
+		l.fail(doc, "metadata.name", "%s %q is already defined at %s", kind, name, first)
+		return
+	}
+	l.sources[id] = doc.source()
+}
+
+func (l *loader) fail(doc document, path, format string, args ...any) {
+	l.errs = append(l.errs, doc.errorAt(path, fmt.Errorf(format, args...)))
+}
+
+func revisionOf(spec any) (string, error) {
+	canonical, err := json.Marshal(spec)
+	if err != nil {
+		return "", fmt.Errorf("computing the revision: %w", err)
+	}
+	digest := sha256.Sum256(canonical)
+	return hex.EncodeToString(digest[:8]), nil
+}

@@ -1,0 +1,234 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+)
+
+const (
+	maxRules          = 256
+	maxListLength     = 256
+	maxNameBytes      = 256
+	maxRedactionBytes = 256
+)
+
+var (
+	findingTypes = []detect.Type{
+		detect.Injection, detect.Secret, detect.PII, detect.Exfiltration, detect.PromptLeak,
+		detect.Canary, detect.Pin, detect.Schema, "flow", detect.Uninspected,
+	}
+	severities = []detect.Severity{detect.Low, detect.Medium, detect.High, detect.Critical}
+
+	kindName = regexp.MustCompile(`^[a-z0-9][a-z0-9_]{0,127}$`)
+	kindGlob = regexp.MustCompile(`^[a-z0-9_*]{1,128}$`)
+	ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,62}$`)
+	hostName = regexp.MustCompile(`^(?i:[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*)$`)
+)
+
+// problem is what is wrong with one field.
+type problem struct {
+	path string
+	err  error
+}
+
+type validator struct {
+	problems []problem
+}
+
+func (v *validator) fail(path, format string, args ...any) {
+	if len(v.problems) <= maxErrors {
+		v.problems = append(v.problems, problem{path, fmt.Errorf(format, args...)})
+	}
+}
+
+// failAll records the messages of one of Kubernetes' checks.
+func (v *validator) failAll(path string, messages []string) {
+	if len(messages) > 0 {
+		v.fail(path, "%w", errors.New(strings.Join(messages, "; ")))
+	}
+}
+
+func oneOf[T ~string](v *validator, path string, value T, allowed ...T) {
+	if slices.Contains(allowed, value) {
+		return
+	}
+	names := make([]string, len(allowed))
+	for i, name := range allowed {
+		names[i] = string(name)
+	}
+	v.fail(path, "%q is not one of %s", value, strings.Join(names, ", "))
+}
+
+func emptyOrOneOf[T ~string](v *validator, path string, value T, allowed ...T) {
+	if value != "" {
+		oneOf(v, path, value, allowed...)
+	}
+}
+
+// each checks the length of a list, and then its elements.
+func each[T any](v *validator, path string, list []T, limit int, check func(path string, element T)) {
+	if len(list) > limit {
+		v.fail(path, "has %d entries, over the limit of %d", len(list), limit)
+		return
+	}
+	for i, element := range list {
+		check(fmt.Sprintf("%s[%d]", path, i), element)
+	}
+}
+
+func validatePolicy(p *v1alpha1.ShieldPolicy) []problem {
+	v := &validator{}
+	v.metadata(&p.ObjectMeta)
+	spec := &p.Spec
+	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
+		v.selector(spec.Selector)
+	}
+	each(v, "spec.hosts", spec.Hosts, maxListLength, v.host)
+	emptyOrOneOf(v, "spec.mode", spec.Mode, v1alpha1.ModeEnforce, v1alpha1.ModeAudit)
+	emptyOrOneOf(v, "spec.failurePolicy", spec.FailurePolicy, v1alpha1.FailurePolicyFail, v1alpha1.FailurePolicyIgnore)
+	emptyOrOneOf(v, "spec.streaming", spec.Streaming,
+		v1alpha1.StreamingIncremental, v1alpha1.StreamingBuffer, v1alpha1.StreamingPassthrough)
+	v.detectors(&spec.Detectors)
+	v.redaction(spec.Redaction)
+	v.harden(spec.Harden)
+	v.rules(spec.Rules)
+	return v.problems
+}
+
+func (v *validator) metadata(meta *metav1.ObjectMeta) {
+	if meta.Name == "" {
+		v.fail("metadata.name", "is required")
+	} else {
+		v.failAll("metadata.name", validation.IsDNS1123Subdomain(meta.Name))
+	}
+	if meta.Namespace != "" {
+		v.failAll("metadata.namespace", validation.IsDNS1123Label(meta.Namespace))
+	}
+}
+
+// selector tries each requirement alone, to find the lines at fault.
+func (v *validator) selector(s *metav1.LabelSelector) {
+	check := func(path string, part *metav1.LabelSelector) {
+		if _, err := metav1.LabelSelectorAsSelector(part); err != nil {
+			v.fail(path, "%w", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.MatchLabels)) {
+		check("spec.selector.matchLabels["+name+"]",
+			&metav1.LabelSelector{MatchLabels: map[string]string{name: s.MatchLabels[name]}})
+	}
+	each(v, "spec.selector.matchExpressions", s.MatchExpressions, maxListLength,
+		func(path string, r metav1.LabelSelectorRequirement) {
+			before := len(v.problems)
+			oneOf(v, path+".operator", r.Operator, metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn,
+				metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist)
+			if len(v.problems) == before {
+				check(path, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}})
+			}
+		})
+}
+
+func isHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || len(host) <= validation.DNS1123SubdomainMaxLength && hostName.MatchString(host)
+}
+
+func (v *validator) host(path, host string) {
+	if !isHost(strings.TrimPrefix(host, "*.")) {
+		v.fail(path, `%q is not a host such as api.example.com or "*.example.com"; give no scheme, port or path`, host)
+	}
+}
+
+func (v *validator) surface(path, name string) {
+	oneOf(v, path, surface.Surface(name), surface.All()...)
+}
+
+func (v *validator) notBlank(path, text string) {
+	if strings.TrimSpace(text) == "" {
+		v.fail(path, "must not be empty")
+	}
+}
+
+func (v *validator) kind(path, kind string) {
+	if !kindName.MatchString(kind) {
+		v.fail(path, "%q is not a name in lower snake case, such as credit_card", kind)
+	}
+}
+
+func (v *validator) atMost(path, text string, limit int) bool {
+	if len(text) > limit {
+		v.fail(path, "has %d bytes, over the limit of %d", len(text), limit)
+	}
+	return len(text) <= limit
+}
+
+func (v *validator) redaction(r v1alpha1.Redaction) {
+	v.atMost("spec.redaction.text", r.Text, maxRedactionBytes)
+	for _, kind := range slices.Sorted(maps.Keys(r.Kinds)) {
+		path := "spec.redaction.kinds[" + kind + "]"
+		v.kind(path, kind)
+		v.atMost(path, r.Kinds[kind], maxRedactionBytes)
+	}
+	emptyOrOneOf(v, "spec.redaction.fallback", r.Fallback, v1alpha1.ActionBlock, v1alpha1.ActionWarn)
+}
+
+func (v *validator) harden(h v1alpha1.Harden) {
+	needsEnabled := func(name string, set bool) {
+		if set && !h.Enabled {
+			v.fail("spec.harden."+name, "has no effect without spec.harden.enabled: true")
+		}
+	}
+	needsEnabled("rules", len(h.Rules) > 0)
+	needsEnabled("canary", h.Canary)
+	needsEnabled("spotlight", h.Spotlight)
+	each(v, "spec.harden.rules", h.Rules, maxListLength, v.notBlank)
+}
+
+func (v *validator) rules(rules []v1alpha1.Rule) {
+	named := map[string]string{}
+	each(v, "spec.rules", rules, maxRules, func(path string, rule v1alpha1.Rule) {
+		switch first, taken := named[rule.Name]; {
+		case rule.Name == "":
+		case taken:
+			v.fail(path+".name", "%q is already the name of %s", rule.Name, first)
+		case rule.Name == "rego":
+			v.fail(path+".name", `"rego" is the name that decisions give to spec.rego`)
+		case !ruleName.MatchString(rule.Name):
+			v.fail(path+".name", `%q is not a name of up to 63 letters, digits, spaces, "-", "_" and "."`, rule.Name)
+		default:
+			named[rule.Name] = path
+		}
+		v.match(path+".match", rule.Match)
+		oneOf(v, path+".action", rule.Action,
+			v1alpha1.ActionBlock, v1alpha1.ActionRedact, v1alpha1.ActionWarn, v1alpha1.ActionAllow)
+	})
+}
+
+func (v *validator) match(path string, m v1alpha1.Match) {
+	each(v, path+".types", m.Types, maxListLength, func(path, name string) {
+		oneOf(v, path, detect.Type(name), findingTypes...)
+	})
+	each(v, path+".kinds", m.Kinds, maxListLength, func(path, glob string) {
+		if !kindGlob.MatchString(glob) {
+			v.fail(path, `%q is not a kind in lower snake case, such as credit_card or "aws_*"`, glob)
+		}
+	})
+	each(v, path+".surfaces", m.Surfaces, maxListLength, v.surface)
+	emptyOrOneOf(v, path+".minSeverity", detect.Severity(m.MinSeverity), severities...)
+	each(v, path+".tools", m.Tools, maxListLength, func(path, glob string) {
+		v.notBlank(path, glob)
+		v.atMost(path, glob, maxNameBytes)
+	})
+}
