@@ -23,6 +23,7 @@ const maxBodyBytes = 32 << 20
 func main() {
 	listen := flag.String("listen", "127.0.0.1:9002", "gRPC address, or unix://PATH")
 	admin := flag.String("admin", "127.0.0.1:9003", "address of /readyz")
+	flag.String("policy", "", "ignored, so that the echo can stand in for the filter")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

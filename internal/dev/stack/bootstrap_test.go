@@ -41,6 +41,7 @@ func validate(t *testing.T, config ...string) {
 }
 
 func TestClustersAreOnlyThoseAskedFor(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		opts Options
 		want []string
@@ -107,6 +108,7 @@ func (s spy) Process(stream extprocv3.ExternalProcessor_ProcessServer) error {
 }
 
 func TestFilterLearnsTheDestinationButNoCredentials(t *testing.T) {
+	t.Parallel()
 	upstream := serve(t, mirror)
 	for name, tc := range map[string]struct {
 		destination, path string

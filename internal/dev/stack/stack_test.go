@@ -68,6 +68,7 @@ func post(t *testing.T, url, body string) (status int, reply string) {
 }
 
 func TestBodiesPassInEverySetUp(t *testing.T) {
+	t.Parallel()
 	for name, opts := range map[string]Options{
 		"duplex":            {},
 		"buffered":          {Mode: Buffered},
@@ -103,6 +104,7 @@ func TestProviderRoutesLeadToTheUpstream(t *testing.T) {
 }
 
 func TestIdleEventStreamGetsItsHeaders(t *testing.T) {
+	t.Parallel()
 	silent := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.(http.Flusher).Flush()
@@ -181,6 +183,7 @@ func TestUpstreamCertificateIsChecked(t *testing.T) {
 }
 
 func TestStartNamesTheCause(t *testing.T) {
+	t.Parallel()
 	upstream := serve(t, mirror)
 	taken := httptest.NewServer(mirror)
 	t.Cleanup(taken.Close)

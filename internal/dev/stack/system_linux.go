@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -43,7 +44,7 @@ func (p *Process) Usage() (cpu time.Duration, residentBytes int, err error) {
 		return 0, 0, err
 	}
 	// proc_pid_stat(5) numbers the fields from 1; the second may hold spaces.
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	field := func(n int) int {
 		value, fieldErr := strconv.Atoi(fields[n-3])
 		err = errors.Join(err, fieldErr)
