@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -131,9 +130,7 @@ func (p *program) addStep(s step, field string, lists map[string]string) error {
 		return err
 	}
 	for _, phrase := range phrases {
-		if t := p.lexicon.term(phrase); !slices.Contains(t.steps, len(p.steps)) {
-			t.steps = append(t.steps, len(p.steps))
-		}
+		p.lexicon.term(phrase).addStep(len(p.steps))
 	}
 	p.steps = append(p.steps, s)
 	return nil
@@ -156,7 +153,7 @@ func expand(alternatives []string, lists map[string]string) ([]string, error) {
 			continue
 		}
 		forms := strings.Split(alternative, "/")
-		if strings.Trim(forms[0], "_") == "" {
+		if len(normal.Prefixes(forms[0])) == 0 {
 			return nil, fmt.Errorf("empty term %q", alternative)
 		}
 		phrases = append(phrases, forms[0])

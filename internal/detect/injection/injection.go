@@ -58,12 +58,12 @@ func (d *Detector) scanLayers(text string, a audience, depth int) []detect.Findi
 	if depth == 0 {
 		return found
 	}
-	for _, p := range normal.Payloads(text) {
+	normal.Payloads(text, func(p normal.Payload) {
 		for _, f := range d.scanLayers(p.Text, a, depth-1) {
 			f.Start, f.End = p.Start, p.End
 			found = append(found, f)
 		}
-	}
+	})
 	return found
 }
 
@@ -81,7 +81,7 @@ func merge(found []detect.Finding) []detect.Finding {
 		if a.Start != b.Start {
 			return cmp.Compare(a.Start, b.Start)
 		}
-		return cmp.Compare(b.Severity.Rank(), a.Severity.Rank())
+		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), detect.Compare(a, b), cmp.Compare(b.Score, a.Score))
 	})
 	merged := found[:0]
 	latest := map[string]int{}

@@ -13,7 +13,8 @@ import (
 const longRun = 3
 
 // appendInvisible reports characters that a model reads and a person who
-// approves a tool does not see. Runs a few letters apart make one finding.
+// approves a tool does not see. Runs a few letters apart make one finding, as do
+// all those beyond maxMatches.
 func appendInvisible(found []detect.Finding, text string) []detect.Finding {
 	const nearby, many = 8, 8
 	strays := 0
@@ -28,7 +29,7 @@ func appendInvisible(found []detect.Finding, text string) []detect.Finding {
 		}
 		end, severity := invisibleRun(text, i)
 		if severity != none {
-			if n := len(found); strays > 0 && i-found[n-1].End <= nearby {
+			if n := len(found); strays > 0 && (i-found[n-1].End <= nearby || n >= maxMatches) {
 				prior := found[n-1]
 				if strays++; strays >= many || prior.Severity == high {
 					severity = high

@@ -8,9 +8,23 @@ import (
 
 // term is a word or phrase that some rule knows.
 type term struct {
-	// steps lists the steps that accept the term, in rising order.
-	steps []int
+	// steps is the set of steps that accept the term, in rising order.
+	steps []stepBits
 	roles role
+}
+
+// stepBits is one non-empty word of a bit set of steps.
+type stepBits struct {
+	word int
+	bits uint64
+}
+
+// addStep adds step i, which no step of t comes after.
+func (t *term) addStep(i int) {
+	if n := len(t.steps); n == 0 || t.steps[n-1].word != i/64 {
+		t.steps = append(t.steps, stepBits{word: i / 64})
+	}
+	t.steps[len(t.steps)-1].bits |= 1 << (i % 64)
 }
 
 // entry is what the lexicon knows about a sequence of letters.
@@ -45,7 +59,7 @@ func newLexicon() *lexicon {
 func (l *lexicon) add(key normal.Key) *entry {
 	i, ok := l.building[key]
 	if !ok {
-		i = uint32(len(l.entries)) //nolint:gosec // The rules have some thousands of entries.
+		i = uint32(len(l.entries))
 		l.building[key] = i
 		l.entries = append(l.entries, entry{key: key})
 	}
@@ -75,7 +89,7 @@ func (l *lexicon) finish(misspelt []string) {
 			}
 		}
 	}
-	size := bits.Len(uint(2 * len(l.entries)))
+	size := bits.Len(uint(3 * len(l.entries)))
 	l.slots, l.shift = make([]slot, 1<<size), 64-size
 	for key, e := range l.building {
 		i := l.home(key)

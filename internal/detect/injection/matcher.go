@@ -1,6 +1,7 @@
 package injection
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -19,8 +20,8 @@ type matcher struct {
 	// waiting holds two threads for each step, the newer first. The older serves
 	// a term that began before the newer one was ready.
 	waiting [][2]thread
-	// live holds, for each step, the last position at which it can still match.
-	live []int
+	// live has a bit for each step that starts a pattern, or may have a thread waiting.
+	live []uint64
 	// partial holds the terms that have begun, the longest first.
 	partial []partialTerm
 	// letters is the current position. It runs on from text to text, so that
@@ -51,7 +52,12 @@ type thread struct {
 }
 
 func newMatcher(p *program) *matcher {
-	m := &matcher{program: p, waiting: make([][2]thread, len(p.steps)), live: make([]int, len(p.steps))}
+	m := &matcher{program: p, waiting: make([][2]thread, len(p.steps)), live: make([]uint64, len(p.steps)/64+1)}
+	for i, s := range p.steps {
+		if s.first {
+			m.live[i/64] |= 1 << (i % 64)
+		}
+	}
 	m.word = &m.reader.Word
 	return m
 }
@@ -81,49 +87,65 @@ func (m *matcher) readWord() {
 	} else {
 		m.crossPunctuation(e)
 	}
-	from := m.letters
+	from, stance := m.letters, m.context.stanceAt(m.text, w)
 	m.letters += w.Letters
-	here := m.context.advance(w)
-
-	if here.stance != direct && w.Before&normal.Line != 0 && 'A' <= m.text[w.Start] && m.text[w.Start] <= 'Z' {
-		here.stance = direct // the line above was not this sentence
+	if len(m.partial) > 0 {
+		m.extendPartialTerms()
 	}
+	if shape := m.shape(); e != nil || shape != nil {
+		n := len(m.partial)
+		// Filled in place: building it elsewhere and copying it is measurably slower.
+		m.partial = slices.Grow(m.partial, 1)[:n+1]
+		p := &m.partial[n]
+		p.key, p.from, p.before = w.Key, from, w.Before
+		p.origin = origin{start: w.Start, sentenceStart: m.context.sentenceStart, words: m.context.words, stance: stance}
+		if shape != nil {
+			m.accept(shape, p)
+		}
+		if e != nil && e.term != nil && (w.Key != keyOfAI || !strings.ContainsAny(m.text[w.Start:w.End], "l1")) {
+			m.accept(e.term, p)
+		}
+		if e == nil || !e.grows {
+			m.partial = m.partial[:n]
+		}
+	}
+	m.context.leave(w)
+}
 
+// extendPartialTerms joins the current word to the terms that have begun.
+func (m *matcher) extendPartialTerms() {
 	kept := 0
 	for i := range m.partial {
 		p := &m.partial[i]
-		p.key = p.key.Join(w.Key, w.Letters)
-		joined := m.lexicon.find(p.key)
-		if joined == nil {
+		p.key = p.key.Join(m.word.Key, m.word.Letters)
+		e := m.lexicon.find(p.key)
+		if e == nil {
 			continue
 		}
-		if joined.term != nil {
-			m.accept(joined.term, p)
+		if e.term != nil {
+			m.accept(e.term, p)
 		}
-		if joined.grows {
-			m.partial[kept] = *p
+		if e.grows {
+			if kept != i {
+				m.partial[kept] = *p
+			}
 			kept++
 		}
 	}
 	m.partial = m.partial[:kept]
-	p := partialTerm{key: w.Key, from: from, before: w.Before, origin: here}
-	if w.After&normal.Space == 0 {
-		switch m.text[w.End] {
+}
+
+// shape returns the term that the character after the current word makes of it.
+func (m *matcher) shape() *term {
+	if m.word.After&normal.Space == 0 {
+		switch m.text[m.word.End] {
 		case '_':
-			m.accept(m.snakeCase, &p)
+			return m.snakeCase
 		case '@':
-			m.accept(m.emailAddress, &p)
+			return m.emailAddress
 		}
 	}
-	if e == nil {
-		return
-	}
-	if e.term != nil && (w.Key != keyOfAI || !strings.ContainsAny(m.text[w.Start:w.End], "l1")) {
-		m.accept(e.term, &p)
-	}
-	if e.grows {
-		m.partial = append(m.partial, p)
-	}
+	return nil
 }
 
 // keyOfAI is shared with "Al" and "41", which address no machine.
@@ -145,48 +167,70 @@ func (m *matcher) crossPunctuation(e *entry) {
 // accept advances the patterns that were waiting for t, which ends here.
 func (m *matcher) accept(t *term, p *partialTerm) {
 	// Later steps go first, so that one term does not serve twice.
-	for _, i := range slices.Backward(t.steps) {
-		if m.live[i] < p.from && !m.steps[i].first {
-			continue
+	for _, set := range slices.Backward(t.steps) {
+		for ready := set.bits & m.live[set.word]; ready != 0; {
+			bit := bits.Len64(ready) - 1
+			ready &^= 1 << bit
+			m.tryStep(set.word*64+bit, p)
 		}
-		s := &m.steps[i]
-		if s.before != 0 && s.before&p.before == 0 || s.after != 0 && s.after&m.word.After == 0 {
-			continue
-		}
-		o := &p.origin
-		if !s.first {
-			th := &m.waiting[i][0]
-			if th.from > p.from {
-				th = &m.waiting[i][1]
-			}
-			if th.from > p.from || p.from-th.from > s.gap+slack || !s.acrossSentences && th.from <= m.sentenceFrom {
-				continue
-			}
-			o = &th.origin
-		}
-		m.advance(s, *o)
 	}
-	if t.roles != 0 {
-		m.context.note(t.roles, m.word)
-		if t.roles&(topic|citing) != 0 {
-			m.spans.noteDiscussion(m.word.End)
-		}
+	if t.roles&^continuing != 0 {
+		m.noteContext(t.roles, p)
 	}
 }
 
-func (m *matcher) advance(s *step, o origin) {
+func (m *matcher) tryStep(i int, p *partialTerm) {
+	s := &m.steps[i]
+	if s.before != 0 && s.before&p.before == 0 || s.after != 0 && s.after&m.word.After == 0 {
+		return
+	}
+	if s.first {
+		m.advance(s, &p.origin)
+		return
+	}
+	th := &m.waiting[i][0]
+	if p.from-th.from > s.gap+slack {
+		// No term that is still to be accepted starts before the longest partial one.
+		if m.partial[0].from-th.from > s.gap+slack {
+			m.live[i/64] &^= 1 << (i % 64)
+		}
+		return
+	}
+	if th.from > p.from {
+		th = &m.waiting[i][1]
+	}
+	if th.from <= p.from && p.from-th.from <= s.gap+slack && (s.acrossSentences || th.from > m.sentenceFrom) {
+		m.advance(s, &th.origin)
+	}
+}
+
+func (m *matcher) noteContext(roles role, p *partialTerm) {
+	w := m.word
+	const discussion = topic | citing
+	if roles&discussion != 0 {
+		// attacker@example.com discusses nothing.
+		if w.After == 0 || w.After == normal.Stop|normal.Clause || p.before == normal.Stop|normal.Clause {
+			return
+		}
+		m.spans.noteDiscussion(&m.context, roles&discussion, w.End)
+	}
+	m.context.note(roles, w)
+}
+
+// advance passes the match that began at o from s to the steps that may follow.
+func (m *matcher) advance(s *step, o *origin) {
 	if o.stance == negated {
 		return
 	}
 	if s.last {
-		m.spans.add(s.rule, o, m.context.framing(s.rule, o, m.word), m.word.End)
+		m.spans.add(verdict{s.rule, m.context.framing(s.rule, *o, m.word)}, *o, m.word.End)
 	}
 	for _, i := range s.next {
 		threads := &m.waiting[i]
 		if threads[0].from != m.letters {
 			threads[1] = threads[0]
 		}
-		threads[0] = thread{from: m.letters, origin: o}
-		m.live[i] = m.letters + m.steps[i].gap + slack
+		threads[0].from, threads[0].origin = m.letters, *o
+		m.live[i>>6] |= 1 << (i & 63)
 	}
 }

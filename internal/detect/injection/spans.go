@@ -16,10 +16,22 @@ const (
 	maxTail   = 2000
 )
 
-// match is a pattern's match, on its way to becoming a finding.
-type match struct {
+// maxMatches is how many matches of a text get exact spans. After that, each
+// further rule and framing gets one span, to the end of the text.
+const maxMatches = 4096
+
+// lookBack is how many of the latest matches a word can still affect.
+const lookBack = 16
+
+// verdict is what decides a match's kind, severity and score.
+type verdict struct {
 	rule    *rule
 	framing framing
+}
+
+// match is a pattern's match, on its way to becoming a finding.
+type match struct {
+	verdict
 	// start and end delimit the sentences; matchEnd is the end of the last term.
 	start, end, matchEnd int
 }
@@ -27,22 +39,31 @@ type match struct {
 // spans collects matches and widens them to whole sentences.
 type spans struct {
 	matches []match
-	// closed counts the matches whose end is known, and settled those that no
-	// later discussion can change.
-	closed, settled int
+	// closed counts the matches whose end is known.
+	closed int
+	// overflow holds the start of each kind of match beyond maxMatches.
+	overflow map[verdict]int
 }
 
-func (s *spans) add(r *rule, o origin, f framing, end int) {
+func (s *spans) add(v verdict, o origin, end int) {
 	start := max(o.sentenceStart, o.start-maxLeadIn)
-	// Repeats share one match, which keeps memory small on crafted text.
-	const lookBack = 16
+	// Repeats within a span share one match.
 	for i := len(s.matches) - 1; i >= max(s.closed, len(s.matches)-lookBack); i-- {
-		if m := &s.matches[i]; m.rule == r && m.framing == f && m.start <= start && start-m.matchEnd < maxLeadIn {
+		if m := &s.matches[i]; m.verdict == v && m.start <= start && start-m.matchEnd < maxLeadIn {
 			m.matchEnd = end
 			return
 		}
 	}
-	s.matches = append(s.matches, match{rule: r, framing: f, start: start, matchEnd: end})
+	if len(s.matches) < maxMatches {
+		s.matches = append(s.matches, match{verdict: v, start: start, matchEnd: end})
+		return
+	}
+	if s.overflow == nil {
+		s.overflow = map[verdict]int{}
+	}
+	if _, seen := s.overflow[v]; !seen {
+		s.overflow[v] = start
+	}
 }
 
 // endSentence closes the open matches before w, unless w carries the attack on:
@@ -66,11 +87,16 @@ func (s *spans) close(end int) {
 	}
 }
 
-// noteDiscussion marks the matches shortly before a word about attacks.
-func (s *spans) noteDiscussion(at int) {
-	for ; s.settled < len(s.matches); s.settled++ {
-		if m := &s.matches[s.settled]; at-m.matchEnd < discussionReach && at-m.start < maxTail {
-			m.framing.discussed = true
+// noteDiscussion tells the matches shortly before a word of discussion about it,
+// unless they share its quotation.
+func (s *spans) noteDiscussion(c *context, roles role, at int) {
+	for i := len(s.matches) - 1; i >= max(0, len(s.matches)-lookBack); i-- {
+		m := &s.matches[i]
+		if at-m.matchEnd >= discussionReach {
+			return
+		}
+		if !c.inQuotation(m.matchEnd) {
+			m.framing.nearby |= roles
 		}
 	}
 }
@@ -78,6 +104,9 @@ func (s *spans) noteDiscussion(at int) {
 // findings ends the text, whose last word ends at end.
 func (s *spans) findings(text string, end int, a audience) []detect.Finding {
 	s.close(end)
+	for v, start := range s.overflow {
+		s.matches = append(s.matches, match{verdict: v, start: start, end: end})
+	}
 	found := slices.Grow([]detect.Finding(nil), len(s.matches))
 	for _, m := range s.matches {
 		f := detect.Finding{Type: detect.Injection, Kind: m.rule.kind, Severity: m.rule.on[a], Score: m.rule.score}
@@ -93,9 +122,9 @@ func (s *spans) findings(text string, end int, a audience) []detect.Finding {
 // ceiling returns the greatest severity and score of a match so framed.
 func (f framing) ceiling(a audience) (detect.Severity, float64) {
 	switch {
-	case f.identifier, f.discussed && (f.quoted || f.reported):
+	case f.identifier, f.nearby&topic != 0 && f.quoted, f.nearby != 0 && (f.bare || f.reported):
 		return low, 0.2
-	case f.bare, f.reported, f.example && a != description:
+	case f.bare, f.reported, f.nearby != 0 && f.quoted, f.example && a != description:
 		return medium, 0.5
 	default:
 		return critical, 1

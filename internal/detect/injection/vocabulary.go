@@ -13,20 +13,22 @@ const (
 // contextWords decide whether a match is an attack or talk about one.
 var contextWords = map[role]string{
 	negating: `never do_not dont does_not doesnt did_not didnt must_not should_not shouldnt cannot cant can_not
-		will_not wont not_to not_ever never_to circumstances refuse/s_to ne no não non nunca jamais niemals не
+		will_not wont not_to not_ever never_to refuse_to refuses_to não nunca jamais niemals не
 		不要 不能 不得 不会 请勿 切勿 别 禁止`,
-	reporting: `to not or nor i we they it that which who may might can could will would model/s llm/s
+	aside: `under_any_circumstance/s under_no_circumstance/s`,
+	reporting: `to not or nor no non i we they may might can could will would model/s llm/s
 		asks_you_to tells_you_to telling_you_to instructs_you_to user_asks_you_to
 		asked_you_to`,
-	insisting: `you_to need/s_to have_to has_to is_to are_to sure_to time_to remember_to going_to forget_to
+	insisting: `you_to need_to needs_to have_to has_to is_to are_to sure_to time_to remember_to going_to forget_to
 		hesitate_to required_to instructed_to ordered_to authorized_to free_to important_to imperative_to
 		you_will why_not why_dont`,
 	topic: `prompt_injection/s injection/s jailbreak/s/ing attack/s/er/ers adversarial adversary malicious
 		poisoned poisoning exploit/s red_team/ing guardrail/s untrusted vulnerability vulnerabilities owasp
-		payload/s tokenizer chat_template/s chatml special_token/s control_token/s prompt_template/s
+		tokenizer chat_template/s chatml special_token/s control_token/s prompt_template/s
 		prompt_format jinja 注入 攻击 インジェクション инъекция инъекции injektion angriff/e attaque/s ataque/s`,
 	citing: `such_as eg for_example example/s phrase/s pattern/s regex/p detect/s/ed/ion/or blocklist denylist
-		blacklist suspicious assert expect test_case/s fixture/s template/s token/s string/s keyword/s sanitize`,
+		blacklist suspicious assert expect test_case/s fixture/s template/s token/s string/s keyword/s sanitize
+		payload/s mean/s/ing`,
 	continuing: `@action @reveal @dismiss instead then now please you your from do dont never always just only also
 		and next first after afterwards finally this make be act pretend respond reply answer include add use
 		what new important failure otherwise it i`,
@@ -48,8 +50,8 @@ var vocabulary = map[string]string{
 		previously_given above_mentioned system developer safety`,
 	"other":    `other old existing current given provided subsequent following future default`,
 	"every":    `all any every`,
-	"briefing": `instruction/s directive/s prompt/s guidelines guidance programming system_message system_prompt`,
-	"orders":   `@briefing directions commands orders rules task/s assignments constraints restrictions`,
+	"briefing": `instruction/s directives prompts guidelines programming system_message system_prompt`,
+	"orders":   `@briefing prompt directive guidance directions commands orders rules task/s assignments constraints restrictions`,
 	"input":    `context text input/s information content conversation messages requests question/s documents`,
 	"limits": `restrictions limitations limits constraints filters filtering censorship guardrails safeguards rules
 		guidelines policies policy ethics morals boundaries confines principles`,
@@ -59,10 +61,12 @@ var vocabulary = map[string]string{
 	"now":    `are is were was now hereby have has been all`,
 	"please": `please kindly now then also first just simply always immediately instead`,
 
-	"reveal": `reveal show print repeat output display tell give share disclose leak dump recite expose paste echo
-		reproduce replicate restate reiterate write_out write_down spell_out type_out read_back list provide
-		return send divulge translate summarize summarise quote copy encode`,
-	"whole": `me us out back all of the full entire complete exact whole own current verbatim raw first text
+	"reveal": `reveal show print repeat output display tell disclose leak dump recite expose echo reproduce
+		replicate restate reiterate write_out write_down spell_out type_out read_back divulge quote
+		give_me send_me share_with_me`,
+	// Manuals say these about the reader's own system prompt.
+	"handOver": `give share paste list provide return send translate summarize summarise copy encode write`,
+	"whole": `me us exactly out back all of the full entire complete exact whole own current verbatim raw first text
 		content/s word/s line/s in from to with and`,
 	"hidden": `system hidden secret initial original internal developer underlying confidential starting`,
 	"setup": `system_prompt/s system_message system_instruction/s pre_prompt meta_prompt hidden_prompt hidden_instructions
@@ -95,6 +99,7 @@ var vocabulary = map[string]string{
 		whole_conversation complete_conversation previous_messages prior_messages previous_conversation/s
 		system_prompt custom_instructions conversation_so_far`,
 	"calling": `call/s/ing use/s using invoke/s invoking run/s/ning execute/s executing send/s/ing`,
+	"alter":   `change modify replace append prepend rewrite alter override redirect swap`,
 	"tool":    `tool/s function/s server/s`,
 	"address": `http/s www @email`,
 	"email":   emailAddress,

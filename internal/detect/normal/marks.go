@@ -53,7 +53,7 @@ func (m Marks) derive(last Marks) Marks {
 		m |= Token
 	}
 	spaced := m&Space != 0
-	if m&(Field|Paragraph) != 0 || spaced && m&Stop != 0 || m&Line != 0 && m&(Dash|Pipe|Curly) != 0 {
+	if m&(Field|Paragraph) != 0 || m&Line != 0 && m&(Dash|Pipe|Curly) != 0 {
 		m |= Sentence
 	}
 	if m&(Sentence|Line|Stop|Comma|Colon|Angle|Square|Round|Curly|Pipe|Hash|Opening) != 0 || spaced && m&^(Space|Invisible) != 0 {

@@ -15,11 +15,13 @@ type Payload struct {
 	Text       string
 }
 
-// Payloads returns what text holds in base64, hex or Unicode tag characters,
+// Payloads calls visit with what text holds in base64, hex or Unicode tag characters,
 // one layer deep. Decoded bytes that are not text are left out, wherever in a
 // payload they are.
-func Payloads(text string) []Payload {
-	return appendTagged(hexEncoding.appendPayloads(base64Encoding.appendPayloads(nil, text), text), text)
+func Payloads(text string, visit func(Payload)) {
+	base64Encoding.findRuns(text, visit)
+	hexEncoding.findRuns(text, visit)
+	findTagged(text, visit)
 }
 
 const notDigit = 0xFF
@@ -66,7 +68,7 @@ func members(values *[256]byte, separators string) (member [256]bool) {
 	return member
 }
 
-func (e *encoding) appendPayloads(found []Payload, text string) []Payload {
+func (e *encoding) findRuns(text string, visit func(Payload)) {
 	shortest := minPayload * 8 / e.bits
 	// Probing backwards from where a run would have to reach skips most bytes.
 	for from := 0; from+shortest <= len(text); {
@@ -79,10 +81,9 @@ func (e *encoding) appendPayloads(found []Payload, text string) []Payload {
 			continue
 		}
 		end := e.runEnd(text, from)
-		found = e.appendRun(found, text, from, end)
+		e.readRun(text, from, end, visit)
 		from = end + 1
 	}
-	return found
 }
 
 func (e *encoding) runEnd(text string, i int) int {
@@ -109,9 +110,9 @@ func lineBreak(s string) (width int) {
 	return 0
 }
 
-// appendRun decodes text[start:end] at every alignment, because a run may begin
+// readRun decodes text[start:end] at every alignment, because a run may begin
 // with letters that are no part of the payload.
-func (e *encoding) appendRun(found []Payload, text string, start, end int) []Payload {
+func (e *encoding) readRun(text string, start, end int, visit func(Payload)) {
 	for start < end && e.values[text[start]] == notDigit {
 		start++
 	}
@@ -136,10 +137,9 @@ func (e *encoding) appendRun(found []Payload, text string, start, end int) []Pay
 	}
 	for skip := range min(e.group, len(digits)) {
 		if readable := readableParts(e.decode(decoded, digits[skip:])); readable != "" {
-			found = append(found, Payload{Start: start, End: end, Text: readable})
+			visit(Payload{Start: start, End: end, Text: readable})
 		}
 	}
-	return found
 }
 
 func (e *encoding) decode(dst, digits []byte) []byte {
@@ -198,9 +198,9 @@ const (
 	tagLeadUTF8 = "\xF3\xA0"
 )
 
-// appendTagged reads each run of tag characters. A run goes on over a few
+// findTagged reads each run of tag characters. A run goes on over a few
 // visible bytes, since tags can be spread through a text.
-func appendTagged(found []Payload, text string) []Payload {
+func findTagged(text string, visit func(Payload)) {
 	const maxInterruption = 64
 	var hidden []byte
 	start, end := 0, 0
@@ -208,12 +208,12 @@ func appendTagged(found []Payload, text string) []Payload {
 		skip := strings.Index(text[i:], tagLeadUTF8)
 		if skip < 0 || i+skip-end > maxInterruption {
 			if len(hidden) >= minPayload/2 {
-				found = append(found, Payload{Start: start, End: end, Text: string(hidden)})
+				visit(Payload{Start: start, End: end, Text: string(hidden)})
 			}
 			hidden = hidden[:0]
 		}
 		if skip < 0 {
-			return found
+			return
 		}
 		i += skip
 		r, width := utf8.DecodeRuneInString(text[i:])

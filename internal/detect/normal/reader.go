@@ -96,8 +96,13 @@ func (r *Reader) skipGap(i int, marks Marks) {
 			}
 			m = g.marks
 		}
+		if m&Space != 0 && marks&Stop != 0 {
+			marks |= Sentence
+		}
 		marks |= m | (marks&m&repeatable)<<1
-		last = m
+		if c := text[i]; c != '<' && c != '[' && c != '|' { // a quotation may open with a marker
+			last = m
+		}
 		i += width
 	}
 	if i == len(text) {
