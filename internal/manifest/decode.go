@@ -62,8 +62,8 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 	switch tag := n.ShortTag(); {
 	case v.Kind() == reflect.String && (tag == "!!str" || tag == "!!timestamp"):
 		v.SetString(n.Value)
-	case v.Kind() == reflect.String && n.Kind == yaml.ScalarNode:
-		d.fail(n, path, "must be a string; put the value in quotes")
+	case v.Kind() == reflect.String && (n.Kind == yaml.ScalarNode || n.Style == yaml.FlowStyle):
+		d.fail(n, path, "must be a string; if it is one, put the value in quotes")
 	case v.Kind() == reflect.String:
 		d.fail(n, path, "must be a string")
 	case v.Kind() == reflect.Bool:
@@ -72,7 +72,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 			d.fail(n, path, "must be true or false, without quotes")
 		}
 	case v.CanInt() && tag != "!!int", n.Decode(v.Addr().Interface()) != nil:
-		d.fail(n, path, "must be a number of type %s, without quotes", v.Kind())
+		d.fail(n, path, "must be a whole number that fits an %s, without quotes", v.Kind())
 	}
 }
 

@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,19 @@ func (d document) text(name string) string {
 		return value.Value
 	}
 	return ""
+}
+
+// repeated returns the key where one of these top-level fields is first given
+// again, or nil.
+func (d document) repeated(names ...string) *yaml.Node {
+	seen := map[string]bool{}
+	for key := range fieldsOf(d.root) {
+		if seen[key.Value] {
+			return key
+		}
+		seen[key.Value] = slices.Contains(names, key.Value)
+	}
+	return nil
 }
 
 // child returns a field or an element, with the line on which it starts.

@@ -94,7 +94,10 @@ func (l *loader) addDocument(doc document, inList bool) {
 	}
 	apiVersion, kind := doc.text("apiVersion"), doc.text("kind")
 	ours := v1alpha1.GroupVersion.String()
-	switch {
+	switch repeated := doc.repeated("apiVersion", "kind", "items"); {
+	case repeated != nil:
+		l.errs = append(l.errs, doc.errorAtLine(repeated.Line, "",
+			fmt.Errorf(`duplicate field %q; put a line with "---" between two manifests`, repeated.Value)))
 	case apiVersion == "" || kind == "":
 		l.fail(doc, "", "not a manifest: it needs apiVersion and kind")
 	case !inList && (apiVersion == "v1" && kind == "List" || apiVersion == ours && strings.HasSuffix(kind, "List")):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -68,33 +69,55 @@ func checkCharacters(text string) error {
 	return nil
 }
 
-var yamlError = regexp.MustCompile(`(?s)^yaml: line (\d+): (.*)`)
-
 func parseYAML(text string) ([]*yaml.Node, error) {
-	var roots []*yaml.Node
 	// Files that were joined with cat keep the mark at the start of each.
-	dec := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\n\uFEFF", "\n")))
+	text = strings.ReplaceAll(text, "\n\uFEFF", "\n")
+	roots, err := decodeYAML(text)
+	if err != nil {
+		return nil, explainYAML(text, err)
+	}
 	aliases := expander{budget: len(text) + maxAliasBytes}
-	for {
-		var doc yaml.Node
-		err := dec.Decode(&doc)
-		if errors.Is(err, io.EOF) {
-			return roots, nil
-		}
-		if err != nil {
-			if m := yamlError.FindStringSubmatch(err.Error()); m != nil {
-				return nil, fmt.Errorf("%s: invalid YAML: %s", m[1], m[2])
-			}
-			return nil, fmt.Errorf("1: invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		for _, node := range doc.Content {
-			root, err := aliases.expand(node, 0)
-			if err != nil {
-				return nil, err
-			}
-			roots = append(roots, root)
+	for i, root := range roots {
+		if roots[i], err = aliases.expand(root, 0); err != nil {
+			return nil, err
 		}
 	}
+	return roots, nil
+}
+
+func decodeYAML(text string) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	dec := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, err
+		}
+		roots = append(roots, doc.Content...)
+	}
+}
+
+var yamlErrorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// explainYAML finds the line at fault. The parser names the start of the
+// enclosing block, or no line, so this looks for the shortest start of the
+// text that fails in the same way.
+func explainYAML(text string, err error) error {
+	lines := strings.SplitAfter(text, "\n")
+	last := sort.Search(len(lines)-1, func(i int) bool {
+		_, startErr := decodeYAML(strings.Join(lines[:i+1], ""))
+		return startErr != nil && startErr.Error() == err.Error()
+	})
+	cause := yamlErrorPrefix.ReplaceAllString(err.Error(), "")
+	switch line := lines[last]; {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		cause += "; indent with spaces, not tabs"
+	case strings.Contains(line, "*") && (strings.Contains(cause, "anchor") || strings.Contains(cause, "alphabetic")):
+		cause += `; put a value that starts with "*" in quotes`
+	}
+	return fmt.Errorf("%d: invalid YAML: %s", last+1, cause)
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }

@@ -217,6 +217,16 @@ func (v *validator) rules(rules []v1alpha1.Rule) {
 }
 
 func (v *validator) match(path string, m v1alpha1.Match) {
+	// A template that yields no entries must not widen an Allow to everything.
+	notEmpty := func(name string, list []string) {
+		if list != nil && len(list) == 0 {
+			v.fail(path+name, "is empty, which would match every finding; to mean that, leave it out")
+		}
+	}
+	notEmpty(".types", m.Types)
+	notEmpty(".kinds", m.Kinds)
+	notEmpty(".surfaces", m.Surfaces)
+	notEmpty(".tools", m.Tools)
 	each(v, path+".types", m.Types, maxListLength, func(path, name string) {
 		oneOf(v, path, detect.Type(name), findingTypes...)
 	})

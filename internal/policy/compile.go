@@ -1,15 +1,14 @@
 package policy
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
-	"github.com/open-policy-agent/opa/v1/types"
 
 	"github.com/shieldmesh/shieldmesh/policies"
 )
@@ -42,12 +41,12 @@ func compileModule(source string) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler := ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(schema)
-	if compiler.Compile(map[string]*ast.Module{moduleName: parsed}); compiler.Failed() {
+	compiler := runCompiler(parsed, schema)
+	if compiler.Failed() {
 		return nil, explain(compiler.Errors)
 	}
 	compiled := compiler.Modules[moduleName]
-	if err := checkDataRefs(compiled); err != nil {
+	if err := cmp.Or(checkEvery(parsed, schema), checkDataRefs(compiled)); err != nil {
 		return nil, err
 	}
 	m := &module{reads: inputReads(compiled)}
@@ -69,10 +68,26 @@ func compileModule(source string) (*module, error) {
 	if len(m.sets) == 0 {
 		return nil, errorAt(parsed.Package.Location, "the module defines none of the sets block, redact and warn; %s", setHint)
 	}
-	return m, checkIgnoredRules(parsed, compiled)
+	if err := checkIgnoredRules(parsed, compiled); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
-const setHint = `to refuse a message, write: block contains {"reason": "..."} if { ... }`
+func runCompiler(parsed *ast.Module, schema *ast.SchemaSet) *ast.Compiler {
+	compiler := ast.NewCompiler().
+		WithCapabilities(capabilities()).
+		WithSchemas(schema).
+		// A print is then refused as a builtin, and not silently erased.
+		WithEnablePrintStatements(true)
+	compiler.Compile(map[string]*ast.Module{moduleName: parsed})
+	return compiler
+}
+
+const (
+	packageHint = `the module must start with "package shield"`
+	setHint     = `to refuse a message, write: block contains {"reason": "..."} if { ... }`
+)
 
 func parseModule(source string) (*ast.Module, error) {
 	if len(source) > maxModuleBytes {
@@ -86,7 +101,7 @@ func parseModule(source string) (*ast.Module, error) {
 		return nil, explain(err)
 	}
 	if !parsed.Package.Path.Equal(shieldPackage) {
-		return nil, errorAt(parsed.Package.Location, `the module must start with "package shield"`)
+		return nil, errorAt(parsed.Package.Location, packageHint)
 	}
 	return parsed, nil
 }
@@ -100,78 +115,19 @@ func explain(err error) *RegoError {
 	if !ok {
 		return errorAt(nil, "%v", err)
 	}
+	if first.Message == "package expected" || first.Message == "empty module" {
+		return errorAt(first.Location, packageHint)
+	}
 	if name, ok := strings.CutPrefix(first.Message, "undefined function "); ok && ast.BuiltinMap[name] != nil {
 		return errorAt(first.Location, "the builtin %s is not allowed in a policy", strings.TrimPrefix(name, "internal."))
 	}
 	switch details := first.Details.(type) {
 	case *ast.RefErrInvalidDetail:
-		if len(details.OneOf) > 0 {
-			return errorAt(first.Location, "%s: the field %v is not one of %v", first.Message, details.Have, details.OneOf)
+		if len(details.OneOf) > 0 && details.Pos < len(details.Ref) {
+			return errorAt(first.Location, "%s: the field %v is not one of %v", first.Message, details.Ref[details.Pos], details.OneOf)
 		}
 	case *ast.ArgErrDetail, *ast.UnificationErrDetail:
 		return errorAt(first.Location, "%s: %s", first.Message, strings.Join(strings.Fields(strings.Join(details.Lines(), "; ")), " "))
 	}
 	return errorAt(first.Location, "%s", first.Message)
-}
-
-func rulesNamed(m *ast.Module, name string) []*ast.Rule {
-	return slices.DeleteFunc(slices.Clone(m.Rules), func(rule *ast.Rule) bool {
-		return !rule.Head.Ref()[0].Equal(ast.VarTerm(name))
-	})
-}
-
-// checkSet checks that rules define a set, and those members that are written out.
-func checkSet(name setName, rules []*ast.Rule, inferred types.Type) error {
-	_, isSet := inferred.(*types.Set)
-	for _, rule := range rules {
-		if !isSet || len(rule.Head.Ref()) > 1 {
-			return errorAt(rule.Location, `%s must be a set; write: %[1]s contains {"reason": "..."} if { ... }`, name)
-		}
-		if rule.Head.RuleKind() != ast.MultiValue {
-			continue
-		}
-		if err := checkMember(name, rule.Head.Key); err != nil {
-			return errorAt(rule.Location, "%v", err)
-		}
-	}
-	return nil
-}
-
-// checkDataRefs refuses references that could only ever be undefined.
-func checkDataRefs(compiled *ast.Module) error {
-	var err error
-	for _, rule := range compiled.Rules {
-		ast.WalkRefs(rule, func(ref ast.Ref) bool {
-			if err != nil || !ref.HasPrefix(ast.DefaultRootRef) {
-				return false
-			}
-			if len(ref) < 3 || !ref.HasPrefix(shieldPackage) || !definesRule(compiled, ref[2]) {
-				err = errorAt(ref[0].Location, "%v is undefined: a policy sees only its input and its own rules", ref)
-			}
-			return false
-		})
-	}
-	return err
-}
-
-func definesRule(m *ast.Module, name *ast.Term) bool {
-	s, ok := name.Value.(ast.String)
-	return ok && len(rulesNamed(m, string(s))) > 0
-}
-
-// checkIgnoredRules refuses the entry points of other Rego hosts, unless the
-// module uses them itself: their author expects them to have an effect.
-func checkIgnoredRules(parsed, compiled *ast.Module) error {
-	for _, name := range []string{"allow", "deny", "violation"} {
-		rules := rulesNamed(parsed, name)
-		used := false
-		ast.WalkRefs(compiled, func(ref ast.Ref) bool {
-			used = used || ref.HasPrefix(shieldPackage.Append(key(name)))
-			return used
-		})
-		if len(rules) > 0 && !used {
-			return errorAt(rules[0].Location, "%s has no effect, as only block, redact and warn are read; %s", name, setHint)
-		}
-	}
-	return nil
 }

@@ -106,6 +106,8 @@ func checkMember(name setName, member *ast.Term) error {
 	case ast.String, *ast.TemplateString:
 		if name == setRedact {
 			err = errors.New(`must be an object with "reason", and "finding" or "tool"`)
+		} else if member.Equal(ast.InternedEmptyString) {
+			err = errors.New("must not be empty")
 		}
 	default:
 		if !isComputed(member) {

@@ -14,9 +14,11 @@ import (
 
 // Program is a compiled policy. It is immutable and safe for concurrent use.
 type Program struct {
-	stock *query
+	stock *stock
 	// rules is spec.rules as the stock Rego reads it, or nil.
 	rules *ast.Term
+	// matchesTools is true if a rule looks at a finding's tool.
+	matchesTools bool
 	// module is spec.rego, or nil.
 	module *module
 }
@@ -28,11 +30,14 @@ func Compile(spec *v1alpha1.ShieldPolicySpec) (*Program, error) {
 		p   Program
 		err error
 	)
-	if p.stock, err = stockQuery(); err != nil {
+	if p.stock, err = sharedStock(); err != nil {
 		return nil, err
 	}
-	if p.rules, err = rulesTerm(spec.Rules); err != nil {
-		return nil, err
+	if len(spec.Rules) > 0 {
+		if p.rules, err = rulesTerm(spec.Rules); err != nil {
+			return nil, err
+		}
+		p.matchesTools = slices.ContainsFunc(spec.Rules, func(r v1alpha1.Rule) bool { return len(r.Match.Tools) > 0 })
 	}
 	if strings.TrimSpace(spec.Rego) != "" {
 		if p.module, err = compileModule(spec.Rego); err != nil {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
@@ -40,6 +42,9 @@ const resultVar ast.Var = "result"
 type query struct {
 	compiler *ast.Compiler
 	body     ast.Body
+	// store is empty, so txn can stay open. Rules with dotted names consult it.
+	store storage.Store
+	txn   storage.Transaction
 }
 
 func prepare(compiler *ast.Compiler, set ast.Ref) (*query, error) {
@@ -49,7 +54,12 @@ func prepare(compiler *ast.Compiler, set ast.Ref) (*query, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing %v: %w", set, err)
 	}
-	return &query{compiler: compiler, body: body}, nil
+	store := inmem.New()
+	txn, err := store.NewTransaction(context.Background())
+	if err != nil {
+		return nil, fmt.Errorf("preparing %v: %w", set, err)
+	}
+	return &query{compiler: compiler, body: body, store: store, txn: txn}, nil
 }
 
 // members evaluates the set. When a builtin fails, it returns the members that
@@ -68,6 +78,8 @@ func (q *query) members(ctx context.Context, input *ast.Term) (members []*ast.Te
 	var failures []topdown.Error
 	err = topdown.NewQuery(q.body).
 		WithCompiler(q.compiler).
+		WithStore(q.store).
+		WithTransaction(q.txn).
 		WithInput(input).
 		WithCancel(cancel).
 		WithMetrics(metrics.NoOp()).

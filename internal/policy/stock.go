@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -15,13 +13,40 @@ import (
 	"github.com/shieldmesh/shieldmesh/policies"
 )
 
-// stockBatch is how many findings the stock Rego decides between two looks at
-// the deadline. The first batch always runs, so that a deadline used up by
-// another policy's Rego cannot take away the default actions.
-const stockBatch = 32
+const (
+	// graceEvaluations are made in each decision even after the deadline, so
+	// that another policy's slow Rego cannot take away the default actions.
+	graceEvaluations = 32
 
-// stockQuery is shared by all programs, which pass their rules as input.
-var stockQuery = sync.OnceValues(func() (*query, error) {
+	maxAnswers       = 8192
+	maxQuestionBytes = 512
+)
+
+// stock is the stock Rego, which all programs share. Traffic keeps raising the
+// same few questions, so it remembers its answers.
+type stock struct {
+	query *query
+
+	mu      sync.RWMutex
+	answers map[question]answer
+}
+
+// question is all that the stock Rego is told, and so all that its answer
+// can depend on.
+type question struct {
+	rules                                      *ast.Term
+	phase, api                                 string
+	findingType, kind, severity, surface, tool string
+	latest, editable                           bool
+}
+
+// answer is the action for a finding, and its order but for the finding's ID.
+type answer struct {
+	action v1alpha1.Action
+	order  Order
+}
+
+var sharedStock = sync.OnceValues(func() (*stock, error) {
 	names, err := fs.Glob(policies.Stock, "stock/*.rego")
 	if err != nil {
 		return nil, fmt.Errorf("listing the stock Rego: %w", err)
@@ -38,113 +63,119 @@ var stockQuery = sync.OnceValues(func() (*query, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compiling the stock Rego: %w", err)
 	}
-	return prepare(compiler, ast.MustParseRef("data.stock.orders"))
+	q, err := prepare(compiler, ast.MustParseRef("data.stock.orders"))
+	if err != nil {
+		return nil, err
+	}
+	return &stock{query: q, answers: map[question]answer{}}, nil
 })
 
 // decideStock adds the orders of the policy's rules and of the defaults to v.
 func (p *Program) decideStock(ctx context.Context, in *Input, v *Verdict) error {
-	decided := 0
-	for batch := range slices.Chunk(in.Findings, stockBatch) {
-		if decided > 0 && ctx.Err() != nil {
-			return interrupted(ctx)
+	var lastErr error
+	evaluations := 0
+	for i := range in.Findings {
+		f := &in.Findings[i]
+		q := question{
+			rules: p.rules, phase: in.Phase, api: in.API,
+			findingType: f.Type, kind: f.Kind, severity: f.Severity, surface: f.Surface,
+			latest: f.Latest, editable: f.Editable,
 		}
-		orders, err := p.stock.members(context.WithoutCancel(ctx), p.stockInput(in, batch))
-		if err != nil {
-			return fmt.Errorf("evaluating the stock Rego: %w", err)
+		if p.matchesTools {
+			q.tool = f.Tool
 		}
-		for _, order := range orders {
-			v.addStock(order)
+		a, known := p.stock.recall(q)
+		if !known {
+			if evaluations++; evaluations > graceEvaluations && ctx.Err() != nil {
+				lastErr = ctx.Err()
+				continue
+			}
+			var err error
+			if a, err = p.stock.evaluate(context.WithoutCancel(ctx), q); err != nil {
+				lastErr = err
+				continue
+			}
+			p.stock.remember(q, a)
 		}
-		decided += len(batch)
+		v.add(a, f.ID)
+	}
+	if lastErr != nil {
+		return fmt.Errorf("evaluating the stock Rego: %w", lastErr)
 	}
 	return nil
 }
 
-func (p *Program) stockInput(in *Input, findings []Finding) *ast.Term {
-	items := []item{
-		text("phase", in.Phase),
-		text("api", in.API),
-		field("findings", arrayOf(findings, findingTerm)),
+func (s *stock) recall(q question) (answer, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	a, known := s.answers[q]
+	return a, known
+}
+
+func (s *stock) remember(q question, a answer) {
+	size := 0
+	for _, name := range []*string{&q.phase, &q.api, &q.findingType, &q.kind, &q.severity, &q.surface, &q.tool} {
+		if size += len(*name); size > maxQuestionBytes {
+			return
+		}
+		// The name may be a slice of a whole body.
+		*name = strings.Clone(*name)
 	}
-	if p.rules != nil {
-		items = append(items, field("rules", p.rules))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.answers) >= maxAnswers {
+		clear(s.answers)
+	}
+	s.answers[q] = a
+}
+
+func (s *stock) evaluate(ctx context.Context, q question) (answer, error) {
+	orders, err := s.query.members(ctx, stockInput(q.rules, q.phase, q.api, ast.ObjectTerm(
+		text("id", ""),
+		text("type", q.findingType),
+		text("kind", q.kind),
+		text("severity", q.severity),
+		text("surface", q.surface),
+		text("tool", q.tool),
+		flag("latest", q.latest),
+		flag("editable", q.editable),
+	)))
+	return answerOf(orders), err
+}
+
+func stockInput(rules *ast.Term, phase, api string, findings ...*ast.Term) *ast.Term {
+	items := []item{text("phase", phase), text("api", api), field("findings", ast.ArrayTerm(findings...))}
+	if rules != nil {
+		items = append(items, field("rules", rules))
 	}
 	return ast.ObjectTerm(items...)
 }
 
-func (v *Verdict) addStock(member *ast.Term) {
-	outcome := member.Get(key("outcome"))
-	order := Order{
-		Rule:    textOf(outcome, "rule"),
-		Reason:  textOf(member, "reason"),
-		Finding: textOf(member, "finding"),
-		Scope:   Scope(textOf(outcome, "scope")),
+// answerOf reads the stock Rego's orders for one finding.
+func answerOf(orders []*ast.Term) answer {
+	if len(orders) == 0 {
+		return answer{action: v1alpha1.ActionAllow}
 	}
-	switch v1alpha1.Action(textOf(outcome, "action")) {
+	outcome := orders[0].Get(key("outcome"))
+	return answer{
+		action: v1alpha1.Action(textOf(outcome, "action")),
+		order: Order{
+			Rule:   textOf(outcome, "rule"),
+			Reason: textOf(orders[0], "reason"),
+			Scope:  Scope(textOf(outcome, "scope")),
+		},
+	}
+}
+
+func (v *Verdict) add(a answer, finding string) {
+	a.order.Finding = finding
+	switch a.action {
 	case v1alpha1.ActionBlock:
-		v.Block = append(v.Block, order)
+		v.Block = append(v.Block, a.order)
 	case v1alpha1.ActionRedact:
-		v.Redact = append(v.Redact, order)
-	default:
-		v.Warn = append(v.Warn, order)
+		v.Redact = append(v.Redact, a.order)
+	case v1alpha1.ActionWarn:
+		v.Warn = append(v.Warn, a.order)
+	case v1alpha1.ActionAllow:
 	}
-}
-
-// rulesTerm gives rules the form that policies/stock/rules.rego describes.
-func rulesTerm(rules []v1alpha1.Rule) (*ast.Term, error) {
-	var terms []*ast.Term
-	for i, rule := range rules {
-		name := rule.Name
-		if name == "" {
-			name = fmt.Sprintf("rules[%d]", i)
-		}
-		switch rule.Action {
-		case v1alpha1.ActionBlock, v1alpha1.ActionRedact, v1alpha1.ActionWarn, v1alpha1.ActionAllow:
-		default:
-			return nil, fmt.Errorf("rules[%d]: unknown action %q", i, rule.Action)
-		}
-		terms = append(terms, ast.ObjectTerm(
-			text("name", name),
-			text("action", string(rule.Action)),
-			field("match", matchTerm(rule.Match)),
-		))
-	}
-	if terms == nil {
-		return nil, nil //nolint:nilnil // No rules is no term.
-	}
-	return ast.ArrayTerm(terms...), nil
-}
-
-func matchTerm(m v1alpha1.Match) *ast.Term {
-	var items []item
-	if len(m.Types) > 0 {
-		items = append(items, field("types", arrayOf(m.Types, ast.StringTerm)))
-	}
-	if len(m.Surfaces) > 0 {
-		items = append(items, field("surfaces", arrayOf(m.Surfaces, ast.StringTerm)))
-	}
-	if m.MinSeverity != "" {
-		items = append(items, text("min_severity", m.MinSeverity))
-	}
-	if len(m.Kinds) > 0 {
-		items = append(items, text("kinds", globsPattern(m.Kinds)))
-	}
-	if len(m.Tools) > 0 {
-		items = append(items, text("tools", globsPattern(m.Tools)))
-	}
-	return ast.ObjectTerm(items...)
-}
-
-// globsPattern joins globs into a regular expression, which gives only "*" a
-// meaning and takes linear time on the names that a server chooses.
-func globsPattern(globs []string) string {
-	patterns := make([]string, len(globs))
-	for i, glob := range globs {
-		literals := strings.Split(glob, "*")
-		for j, literal := range literals {
-			literals[j] = regexp.QuoteMeta(literal)
-		}
-		patterns[i] = strings.Join(literals, ".*")
-	}
-	return "(?s)^(?:" + strings.Join(patterns, "|") + ")$"
 }

@@ -1,13 +1,16 @@
 package stock
 
 # Clients see reasons, so they are built from type, kind and surface alone.
-_reason(f) := $"{subject} ({f.kind}){place}." if {
-	subject := object.get(_subjects, f.type, "A finding was reported")
-	place := object.get(_places, f.surface, "")
-	f.type != "uninspected"
-} else := $"Content was not inspected: {cause} ({f.kind})." if {
+_reason(f) := $"Content was not inspected: {cause} ({f.kind})." if {
+	f.type == "uninspected"
 	cause := object.get(_causes, f.kind, "the filter does not read it")
+} else := $"{_subject(f)} ({f.kind}){place}." if {
+	place := object.get(_places, f.surface, "")
 }
+
+_subject(f) := "The MCP server has no pin" if {
+	f.kind == "unpinned_server"
+} else := object.get(_subjects, f.type, "A finding was reported")
 
 _subjects := {
 	"injection": "A prompt injection was found",
@@ -16,7 +19,7 @@ _subjects := {
 	"exfiltration": "A link or markup that can carry data out was found",
 	"prompt_leak": "Part of the system prompt was found",
 	"canary": "The canary token was found",
-	"pin": "No pin approves what the MCP server offers",
+	"pin": "Something that the server's pin does not approve was found",
 	"schema": "A schema was broken",
 	"flow": "A forbidden flow of data was found",
 }

@@ -4,6 +4,9 @@
 #   Gives each finding one action: that of the first rule of the policy that
 #   matches it, or else the default. The input has phase, api and findings as in
 #   input.schema.json, and the policy's rules as rules.rego describes them.
+#
+#   The filter asks about one finding at a time, and remembers the answer. So a
+#   finding has no score or count here, and a tool only if a rule matches on tools.
 package stock
 
 # METADATA
