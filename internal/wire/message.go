@@ -28,7 +28,7 @@ type Message struct {
 type Part struct {
 	Surface surface.Surface
 	// Value is a string, or any other JSON value, which is read in its names
-	// and values. If it is missing, the text is Literal.
+	// and values. If it is missing, the text is Literal, and cannot be edited.
 	Value   jsondoc.Value
 	Literal string
 	// Encoded says that Value is Literal in base64.
@@ -118,6 +118,7 @@ func (m *Message) Add(p Part) {
 	default:
 		return
 	}
+	p.Locked = p.Locked || p.Value.Kind() == jsondoc.Missing
 	m.Parts = append(m.Parts, p)
 }
 

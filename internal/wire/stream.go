@@ -25,6 +25,8 @@ type Framer interface {
 	Next(buf []byte, eof bool, f *Frame) (bool, error)
 	// Rewrite returns f with other data. Nil data leaves the event out.
 	Rewrite(f *Frame, data []byte) []byte
+	// KeepAlive returns bytes that every client ignores between frames, or nil.
+	KeepAlive() []byte
 }
 
 // Frame is one unit of a stream, such as a server-sent event.
@@ -58,8 +60,6 @@ type Event struct {
 	// Tentative says that the stream may not be this protocol's at all, so a
 	// frame that cannot be read is let through.
 	Tentative bool
-	// Foreign says that it is not, so the rest passes untouched.
-	Foreign bool
 }
 
 // Reset empties ev and keeps its memory.

@@ -102,6 +102,10 @@ func (s *Framer) Rewrite(f *wire.Frame, data []byte) []byte {
 	return out
 }
 
+// KeepAlive implements [wire.Framer]. The comment has no blank line after it,
+// which some clients would take for an empty event.
+func (s *Framer) KeepAlive() []byte { return []byte(": keep-alive" + s.lineEnding()) }
+
 // Event returns an event of our own, whose data is one line, with the stream's
 // line endings: some clients cannot read a mix. An empty name is left out.
 func (s *Framer) Event(name, data string) []byte {

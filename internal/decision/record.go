@@ -1,0 +1,118 @@
+// Package decision defines the record of a decision, and writes records as JSON lines.
+package decision
+
+import (
+	"time"
+
+	"github.com/shieldmesh/shieldmesh/internal/policy"
+)
+
+// Version is the format of a [Record]. Within it, fields are only ever added.
+const Version = 1
+
+// Action is the outcome of a decision.
+type Action string
+
+// The actions. Fail is a refusal for want of a decision.
+const (
+	Allow  Action = "allow"
+	Warn   Action = "warn"
+	Redact Action = "redact"
+	Fail   Action = "fail"
+	Block  Action = "block"
+)
+
+var strength = map[Action]int{Warn: 1, Redact: 2, Fail: 3, Block: 4}
+
+// Stronger returns whichever of a and b prevails.
+func Stronger(a, b Action) Action {
+	if strength[b] > strength[a] {
+		return b
+	}
+	return a
+}
+
+// Record describes the decision on one message. It holds no inspected text.
+type Record struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	// ID is shared by the records of one exchange.
+	ID    string `json:"id"`
+	Phase string `json:"phase"`
+	API   string `json:"api"`
+	// Action is what was done to the traffic. Audit policies do not count.
+	Action   Action          `json:"action"`
+	Host     string          `json:"host"`
+	Model    string          `json:"model,omitempty"`
+	Method   string          `json:"method,omitempty"`
+	Tool     string          `json:"tool,omitempty"`
+	Workload policy.Workload `json:"workload,omitzero"`
+	// Policies lists those with something to report.
+	Policies []Policy `json:"policies,omitempty"`
+}
+
+// Notable reports whether any policy did more than allow, or would have.
+func (r *Record) Notable() bool {
+	for i := range r.Policies {
+		if p := &r.Policies[i]; p.Action != Allow || p.Failure != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Policy is one policy's share of a decision.
+type Policy struct {
+	Name     string `json:"name"`
+	Revision string `json:"revision"`
+	// Enforced is false if the policy only audited this message.
+	Enforced bool      `json:"enforced"`
+	Action   Action    `json:"action"`
+	Reasons  []Reason  `json:"reasons,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+	Failure  *Failure  `json:"failure,omitempty"`
+}
+
+// Reason is one rule that fired.
+type Reason struct {
+	Action  Action `json:"action"`
+	Rule    string `json:"rule"`
+	Reason  string `json:"reason"`
+	Finding string `json:"finding,omitempty"`
+	Tool    string `json:"tool,omitempty"`
+}
+
+// Finding stands for Count alike findings. Path, Start and End place the first.
+type Finding struct {
+	ID       string  `json:"id"`
+	Type     string  `json:"type"`
+	Kind     string  `json:"kind"`
+	Severity string  `json:"severity"`
+	Score    float64 `json:"score"`
+	Surface  string  `json:"surface,omitempty"`
+	Tool     string  `json:"tool,omitempty"`
+	Count    int     `json:"count"`
+	Path     string  `json:"path,omitempty"`
+	Start    int     `json:"start"`
+	End      int     `json:"end"`
+	Detail   string  `json:"detail,omitempty"`
+}
+
+// Failure says why a policy reached no decision, or only part of one.
+type Failure struct {
+	Cause   Cause  `json:"cause"`
+	Message string `json:"message"`
+}
+
+// Cause is the class of a [Failure].
+type Cause string
+
+// The causes.
+const (
+	CauseRego     Cause = "rego"
+	CauseDetector Cause = "detector"
+	CauseOverload Cause = "overload"
+	CauseShutdown Cause = "shutdown"
+	CauseUpstream Cause = "upstream"
+	CauseInternal Cause = "internal"
+)

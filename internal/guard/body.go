@@ -1,0 +1,73 @@
+package guard
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/shieldmesh/shieldmesh/internal/coding"
+)
+
+var errTooLarge = errors.New("the body is over its limit")
+
+// maxPrealloc bounds the memory that a Content-Length alone can claim.
+const maxPrealloc = 1 << 20
+
+// body accumulates bytes as they came, and decoded.
+type body struct {
+	chain    coding.Chain
+	decoder  *coding.Decoder
+	limit    int
+	expected int
+
+	raw, decoded []byte
+	// taken says that the piece in hand has been added.
+	taken bool
+}
+
+// add appends a piece. raw has it even after an error, so that nothing is lost.
+func (b *body) add(chunk []byte, end bool) error {
+	if b.raw == nil {
+		b.raw = slices.Clip(chunk)
+	} else if len(chunk) > 0 {
+		if cap(b.raw) < len(b.raw)+len(chunk) {
+			b.raw = slices.Grow(b.raw, max(len(chunk), min(b.expected-len(b.raw), max(maxPrealloc, len(b.raw)))))
+		}
+		b.raw = append(b.raw, chunk...)
+	}
+	b.taken = true
+	if len(b.raw) > b.limit {
+		return errTooLarge
+	}
+	if len(b.chain) == 0 {
+		return nil
+	}
+	if b.decoder == nil {
+		b.decoder = b.chain.NewDecoder()
+	}
+	b.decoder.Write(chunk, end)
+	for {
+		piece, err := b.decoder.Next()
+		if piece == nil {
+			return err
+		}
+		if len(b.decoded)+len(piece) > b.limit {
+			return errTooLarge
+		}
+		b.decoded = append(b.decoded, piece...)
+	}
+}
+
+// plain returns the decoded bytes.
+func (b *body) plain() []byte {
+	if len(b.chain) == 0 {
+		return b.raw
+	}
+	return b.decoded
+}
+
+func (b *body) close() {
+	if b.decoder != nil {
+		b.decoder.Close()
+	}
+	b.raw, b.decoded, b.decoder = nil, nil, nil
+}

@@ -1,0 +1,249 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/scan"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+const (
+	// maxOpenChannels bounds the texts and calls that a stream has open at once.
+	maxOpenChannels = 1024
+	// contextBytes is how much of an ended text is kept, in case it goes on.
+	contextBytes = 256
+)
+
+// channel is one text of a stream.
+type channel struct {
+	id   wire.Channel
+	part wire.Part
+	// length is the bytes so far, of which settled can no longer join a finding.
+	length, settled int
+	ended           bool
+	redactor        redactor
+	// watchedOnly says that no policy is enforced, so nothing waits.
+	watchedOnly bool
+
+	// scans holds a stream for each policy, and tail the end of the text.
+	scans []scan.Stream
+	tail  []byte
+
+	// call is set if the text is a tool call's arguments, which are scanned whole.
+	call      *wire.Call
+	arguments []byte
+	// abandoned says that the call was never finished, so its events are dropped.
+	abandoned bool
+}
+
+// piece is one event's share of a channel.
+type piece struct {
+	channel    *channel
+	value      jsondoc.Value
+	start, end int
+	cumulative bool
+}
+
+func (p piece) isSettled() bool {
+	return p.channel.ended || p.channel.call == nil && p.end <= p.channel.settled || p.channel.watchedOnly
+}
+
+func (p piece) edits() (splices []jsondoc.Splice, dropped bool) {
+	if p.cumulative {
+		return p.channel.redactor.upTo(p.end), false
+	}
+	return p.channel.redactor.take(p.start, p.end), p.channel.abandoned
+}
+
+// channels scans the texts of a stream.
+type channels struct {
+	trial *trial
+	open  []*channel
+	// ended holds the latest texts that have ended.
+	ended []*channel
+	// found and calls await the next round.
+	found []channelHit
+	calls []endedCall
+	// size is the bytes of the arguments that are held.
+	size int
+}
+
+type channelHit struct {
+	hit
+	channel *channel
+}
+
+type endedCall struct {
+	flaggedPart
+	channel *channel
+}
+
+func (cs *channels) write(d *wire.Delta) piece {
+	ch := cs.channel(d)
+	p := piece{channel: ch, value: d.Value, start: ch.length, end: ch.length, cumulative: d.Cumulative}
+	switch {
+	case d.Cumulative:
+	case ch.call != nil:
+		text := d.Value.Bytes()
+		ch.arguments, ch.length, cs.size = append(ch.arguments, text...), ch.length+len(text), cs.size+len(text)
+	default:
+		ch.part.Locked = ch.part.Locked || d.Locked
+		ch.part.Value = d.Value
+		cs.scan(ch, d.Value.Text())
+		ch.part.Value = jsondoc.Value{}
+	}
+	p.end = ch.length
+	return p
+}
+
+// channel returns the open channel of d, which it may have to start.
+func (cs *channels) channel(d *wire.Delta) *channel {
+	for _, ch := range slices.Backward(cs.open) {
+		if ch.id == d.Channel {
+			return ch
+		}
+	}
+	if len(cs.open) == maxOpenChannels {
+		cs.trial.observeGap(&wire.Gap{Kind: gapTooLarge, Detail: fmt.Sprintf("the stream has more than %d texts open at once", maxOpenChannels)})
+		cs.endAll()
+	}
+	ch := &channel{id: d.Channel, call: d.Call, watchedOnly: cs.trial.strongest() == nil, part: wire.Part{
+		Surface: d.Surface, Group: d.Channel.Group, Locked: d.Locked, Repeat: d.Repeat, Nested: d.Call != nil,
+	}}
+	cs.open = append(cs.open, ch)
+	if ch.call != nil {
+		return ch
+	}
+	ch.scans = make([]scan.Stream, len(cs.trial.cases))
+	for i := range ch.scans {
+		ch.scans[i] = cs.trial.cases[i].boundScanner.NewStream(d.Surface)
+	}
+	for _, before := range slices.Backward(cs.ended) {
+		if before.id == ch.id {
+			// Findings that lie wholly in the old text have been counted.
+			ch.part.Repeat = true
+			cs.scan(ch, before.context())
+			ch.part.Repeat = d.Repeat
+			break
+		}
+	}
+	return ch
+}
+
+func (cs *channels) scan(ch *channel, text string) {
+	ch.length += len(text)
+	ch.settled = ch.length
+	ch.remember(text)
+	for i := range ch.scans {
+		found, settled, err := ch.scans[i].Write(text)
+		c := &cs.trial.cases[i]
+		if c.enforced {
+			ch.settled = min(ch.settled, settled)
+		}
+		cs.report(ch, c, found, err)
+	}
+}
+
+func (cs *channels) report(ch *channel, c *policyCase, found []detect.Finding, err error) {
+	c.fail(decision.CauseDetector, err)
+	for _, f := range found {
+		cs.found = append(cs.found, channelHit{hit{f, c, cs.trial.observe(c, &ch.part, f, "")}, ch})
+	}
+}
+
+func (ch *channel) remember(text string) {
+	text = text[max(len(text)-contextBytes, 0):]
+	if len(ch.tail)+len(text) > 2*contextBytes {
+		ch.tail = ch.tail[:copy(ch.tail, ch.tail[len(ch.tail)-contextBytes:])]
+	}
+	ch.tail = append(ch.tail, text...)
+}
+
+func (ch *channel) context() string {
+	tail := ch.tail[max(len(ch.tail)-contextBytes, 0):]
+	for len(tail) > 0 && !utf8.RuneStart(tail[0]) {
+		tail = tail[1:]
+	}
+	return string(tail)
+}
+
+func (cs *channels) end(which wire.End) {
+	cs.endWhere(func(ch *channel) bool {
+		return ch.id.Group == which.Group && (which.Surface == "" || which.Surface == ch.part.Surface)
+	})
+}
+
+func (cs *channels) endAll() { cs.endWhere(func(*channel) bool { return true }) }
+
+func (cs *channels) endWhere(test func(*channel) bool) {
+	const remembered = 16
+	var announced []*wire.Call
+	for _, ch := range cs.open {
+		if ch.ended = test(ch); !ch.ended {
+			continue
+		}
+		if ch.call != nil {
+			cs.endCall(ch, !slices.Contains(announced, ch.call))
+			announced = append(announced, ch.call)
+			continue
+		}
+		for i := range ch.scans {
+			found, err := ch.scans[i].Close()
+			cs.report(ch, &cs.trial.cases[i], found, err)
+		}
+		ch.scans = nil
+		cs.ended = append(cs.ended[max(len(cs.ended)-remembered, 0):], ch)
+	}
+	cs.open = slices.DeleteFunc(cs.open, func(ch *channel) bool { return ch.ended })
+}
+
+func (cs *channels) endCall(ch *channel, announce bool) {
+	if call := *ch.call; announce {
+		if call.Arguments == nil {
+			call.Arguments = ch.arguments
+		}
+		cs.trial.observeCall(call)
+	}
+	ch.part.Tool, ch.part.Literal = ch.call.Name, string(ch.arguments)
+	ended := endedCall{channel: ch}
+	cs.trial.examinePart(&ended.flaggedPart, &ch.part)
+	cs.calls = append(cs.calls, ended)
+	cs.size, ch.arguments = cs.size-len(ch.arguments), nil
+}
+
+// abandon ends every channel unfinished: unsettled text and open calls are dropped.
+func (cs *channels) abandon() {
+	for _, ch := range cs.open {
+		ch.ended, ch.abandoned = true, ch.call != nil && !ch.watchedOnly
+		if ch.call == nil {
+			ch.redactor.add(cut{Finding: detect.Finding{Start: ch.settled, End: ch.length}})
+		}
+	}
+	cs.open, cs.size = nil, 0
+}
+
+// applyVerdict turns the findings that the last round decided into cuts.
+func (cs *channels) applyVerdict() {
+	for _, h := range cs.found {
+		if h.policyCase.enforced && h.class.scope != "" {
+			h.channel.redactor.add(h.policyCase.cut(h.Finding))
+		}
+	}
+	for i := range cs.calls {
+		call := &cs.calls[i]
+		switch scope, spans := call.plan(); scope {
+		case "":
+		case policy.ScopeSpan:
+			call.channel.redactor.splices = call.text.Locate(spans)
+		default:
+			call.channel.redactor.splices = []jsondoc.Splice{{End: call.channel.length, Text: call.part.NoticeText(notice)}}
+		}
+	}
+	cs.found, cs.calls = cs.found[:0], nil
+}

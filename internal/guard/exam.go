@@ -1,0 +1,153 @@
+package guard
+
+import (
+	"math"
+
+	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/harden"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+// hit is one finding of one policy.
+type hit struct {
+	detect.Finding
+	policyCase *policyCase
+	class      *class
+}
+
+// flaggedPart is a part with findings.
+type flaggedPart struct {
+	part *wire.Part
+	text wire.Text
+	hits []hit
+}
+
+// examine shows the trial everything in m, and returns the parts with findings.
+func (t *trial) examine(m *wire.Message) []flaggedPart {
+	for i := range m.Gaps {
+		t.observeGap(&m.Gaps[i])
+	}
+	for _, call := range m.Calls {
+		t.observeCall(call)
+	}
+	if len(m.Parts) == 0 {
+		return nil
+	}
+	var flagged []flaggedPart
+	current := new(flaggedPart)
+	for i := range m.Parts {
+		if t.examinePart(current, &m.Parts[i]); len(current.hits) > 0 {
+			flagged = append(flagged, *current)
+		}
+	}
+	return flagged
+}
+
+func (t *trial) examinePart(into *flaggedPart, part *wire.Part) {
+	*into = flaggedPart{part: part, text: wire.NewText(part)}
+	for i := range t.cases {
+		c := &t.cases[i]
+		found, err := c.boundScanner.Scan(&into.text, part.Surface)
+		c.fail(decision.CauseDetector, err)
+		for _, f := range found {
+			into.hits = append(into.hits, hit{f, c, t.observe(c, part, f, "")})
+		}
+	}
+}
+
+// plan returns the widest redaction that enforcing policies ordered, and its spans.
+func (p *flaggedPart) plan() (policy.Scope, []jsondoc.Splice) {
+	var scope policy.Scope
+	var r redactor
+	for _, h := range p.hits {
+		if h.policyCase.enforced && h.class.scope != "" {
+			r.add(h.policyCase.cut(h.Finding))
+			if widerScope(h.class.scope, scope) {
+				scope = h.class.scope
+			}
+		}
+	}
+	return scope, r.upTo(math.MaxInt)
+}
+
+// edit makes the redactions that the trial ordered in m.
+func (t *trial) edit(m *wire.Message, flagged []flaggedPart, ed *jsondoc.Editor) {
+	for i := range flagged {
+		p := &flagged[i]
+		scope, spans := p.plan()
+		switch {
+		case scope == "":
+			continue
+		case scope == policy.ScopeSpan:
+			p.text.Redact(ed, spans)
+		case scope == policy.ScopeTool && p.part.Definition.Exists():
+			ed.Remove(p.part.Definition)
+		default:
+			p.text.Withhold(ed, spans, notice)
+		}
+		if t.input.Phase == policy.PhaseResponse || p.part.Group == wire.GroupDocuments {
+			t.x.markEdited(p.part.Group)
+		}
+	}
+	if len(m.Tools) > 0 {
+		t.removeTools(m, ed)
+	}
+	for _, echo := range m.PromptEchoes {
+		if text := echo.Text(); t.x.hardens() && harden.Strip(text) < len(text) {
+			ed.Splice(echo, []jsondoc.Splice{{Start: harden.Strip(text), End: len(text)}})
+		}
+	}
+}
+
+// removeTools takes out the tools that policies named or flagged, under every
+// definition of that name, and remembers them so that calls to them are refused.
+func (t *trial) removeTools(m *wire.Message, ed *jsondoc.Editor) {
+	var removed map[string]bool
+	for i := range t.cases {
+		c := &t.cases[i]
+		for _, k := range c.classes {
+			if k.scope == policy.ScopeTool && k.Tool != "" {
+				c.orderRemoval(k.Tool, k.rule)
+			}
+		}
+		if m.RPC == nil && t.input.Phase == policy.PhaseRequest {
+			c.removed = c.removals
+		}
+		for name := range c.removals {
+			if removed == nil {
+				removed = map[string]bool{}
+			}
+			removed[name] = removed[name] || c.enforced
+		}
+	}
+	changed := false
+	for _, tool := range m.Tools {
+		if removed[tool.Name] {
+			ed.Remove(tool.Definition)
+			changed = true
+		}
+	}
+	if changed && m.Mend != nil {
+		m.Mend(ed, removed)
+	}
+}
+
+// dropDependents removes what depends on edited text, and reports whether that is
+// the whole document.
+func (x *Exchange) dropDependents(m *wire.Message, ed *jsondoc.Editor) (whole bool) {
+	for _, d := range m.Dependents {
+		switch {
+		case !x.edited[d.Group]:
+		case d.Replacement != "":
+			ed.Replace(d.Value, d.Replacement)
+		case d.Value.Parent().Exists():
+			ed.Remove(d.Value)
+		default:
+			whole = true
+		}
+	}
+	return whole
+}

@@ -1,0 +1,159 @@
+package guard
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"unicode/utf8"
+
+	"github.com/shieldmesh/shieldmesh/internal/address"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+var errNotAnObject = errors.New("the body is not a JSON object")
+
+// inspectBody decides on a collected body. It returns the edited body, or nil if
+// it is unchanged, or else the refusal.
+func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
+	plain := d.body.plain()
+	isRequest := d.phase == policy.PhaseRequest
+	switch {
+	case d.stream != nil:
+		return inspectWholeStream(d.stream, plain)
+	case jsondoc.IsBlank(plain):
+		return nil, x.decideGap(d.phase, nil)
+	}
+	doc, err := jsondoc.Parse(plain, jsondoc.Options{MaxDepth: x.engine.config.Limits.Depth})
+	var messages []wire.Message
+	switch {
+	case err != nil:
+	case !startsJSON(plain):
+		err = errNotAnObject
+	case isRequest:
+		messages = x.claim.Codec.Request(doc.Root())
+		err = doc.Err()
+	default:
+		messages = x.claim.Codec.Response(doc.Root())
+		err = doc.Err()
+	}
+	if err != nil {
+		if isRequest || x.status == http.StatusOK || x.isMCP() && startsJSON(plain) {
+			return nil, x.decideGap(d.phase, parseGap(err))
+		}
+		messages = []wire.Message{x.plainText(plain)} // Such as a gateway's error page.
+	}
+
+	var ed jsondoc.Editor
+	if refusal := x.inspectMessages(d, messages, &ed); refusal != nil || !ed.Changed() {
+		return nil, refusal
+	}
+	edited := ed.Bytes()
+	if isRequest {
+		d.mirror(messages, edited)
+	}
+	return edited, nil
+}
+
+func inspectWholeStream(s *stream, plain []byte) ([]byte, *wire.Refusal) {
+	s.write(plain, true)
+	if refusal := s.trial.refusal(); refusal != nil {
+		return nil, refusal
+	}
+	if out := s.take(); !bytes.Equal(out, plain) {
+		s.close()
+		return append([]byte{}, out...), nil
+	}
+	return nil, nil
+}
+
+// plainText is the message for text of a reply that is outside any JSON.
+func (x *Exchange) plainText(text []byte) wire.Message {
+	var m wire.Message
+	on := surface.Output
+	if x.isMCP() {
+		on = surface.ToolResult
+	}
+	m.Add(wire.Part{Surface: on, Literal: string(bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))), Locked: true})
+	return m
+}
+
+// inspectMessages gives each message a trial of its own, and collects their edits.
+// A refusal is for the whole body. An MCP server's message is refused in place.
+func (x *Exchange) inspectMessages(d *direction, messages []wire.Message, ed *jsondoc.Editor) *wire.Refusal {
+	for i := range messages {
+		m := &messages[i]
+		refusal := x.inspectMessage(d, m, ed)
+		if refusal == nil {
+			continue
+		}
+		if m.RPC == nil || d.phase == policy.PhaseRequest {
+			return refusal
+		}
+		switch replacement := m.RPC.Refuse(*refusal); {
+		case replacement != "":
+			ed.Replace(m.RPC.Root, replacement)
+		case m.RPC.Root.Parent().Exists():
+			ed.Remove(m.RPC.Root)
+		default:
+			return refusal
+		}
+	}
+	return nil
+}
+
+func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Editor) *wire.Refusal {
+	isRequest := d.phase == policy.PhaseRequest
+	if isRequest {
+		x.model = m.Model
+	}
+	t := x.newTrial(d.phase)
+	t.locked = isRequest && (x.head.IsSigned() || d.headSent && m.RPC != nil && m.RPC.Mirror != nil)
+	for _, tool := range m.Tools {
+		t.input.Tools = append(t.input.Tools, policy.Tool{Name: tool.Name})
+	}
+	var hardening *hardening
+	if isRequest && m.RPC == nil {
+		hardening = t.prepare(m)
+	}
+	flagged := t.examine(m)
+	if m.RPC != nil {
+		flagged = t.examineRPC(m, flagged)
+	}
+	t.decide(true)
+	t.record()
+	if refusal := t.refusal(); refusal != nil {
+		return refusal
+	}
+	t.edit(m, flagged, ed)
+	if hardening != nil {
+		hardening.apply(m, ed)
+		x.hardened = true
+	}
+	if !isRequest {
+		x.dropDependents(m, ed)
+	}
+	return nil
+}
+
+// mirror brings the headers that copy values of an edited request into line.
+func (d *direction) mirror(messages []wire.Message, edited []byte) {
+	if len(messages) != 1 || messages[0].RPC == nil || messages[0].RPC.Mirror == nil {
+		return
+	}
+	doc, err := jsondoc.Parse(edited, jsondoc.Options{MaxDepth: d.x.engine.config.Limits.Depth + 1})
+	if err != nil {
+		panic(err) // Edits keep JSON valid.
+	}
+	d.headEdit.Fields = append(d.headEdit.Fields, messages[0].RPC.Mirror(doc.Root())...)
+}
+
+// server returns the identity of the MCP server.
+func (x *Exchange) server() string { return address.Server(x.transport.Destination, x.head.Path) }
+
+func (t *trial) examineRPC(m *wire.Message, flagged []flaggedPart) []flaggedPart {
+	t.input.MCP.Method, t.input.MCP.Tool, t.input.MCP.Arguments = m.RPC.Method, m.RPC.Tool, m.RPC.Arguments
+	return flagged
+}

@@ -1,0 +1,63 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/canary"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+)
+
+var (
+	replySurfaces = []surface.Surface{surface.Output, surface.Reasoning, surface.ToolCall}
+	inputSurfaces = []surface.Surface{
+		surface.System, surface.User, surface.Assistant, surface.ToolResult, surface.ToolDescription, surface.ToolCall,
+	}
+)
+
+// entry wires one detector to its settings.
+type entry struct {
+	// field is its name under spec.detectors.
+	field    string
+	settings v1alpha1.Detector
+	// on and surfaces apply where the settings are silent.
+	on       bool
+	surfaces []surface.Surface
+	build    func() (unit, error)
+}
+
+// catalog lists every detector.
+func (l *Library) catalog(spec *v1alpha1.Detectors) []entry {
+	return []entry{
+		{"injection", spec.Injection, true, inputSurfaces, func() (unit, error) { return unit{detector: l.injection, joins: true}, nil }},
+		{"secrets", spec.Secrets, true, surface.All(), func() (unit, error) { return unit{detector: l.secret}, nil }},
+		{"promptLeak", spec.PromptLeak.Detector, true, replySurfaces, func() (unit, error) { return l.leakUnit(&spec.PromptLeak), nil }},
+		{"canary", spec.Canary.Detector, true, replySurfaces, func() (unit, error) { return canaryUnit(spec.Canary.Token) }},
+	}
+}
+
+func (l *Library) leakUnit(spec *v1alpha1.PromptLeakDetector) unit {
+	return unit{bind: func(r *Request) (detect.Detector, error) {
+		prompts := slices.Concat(spec.Prompts, r.Prompts)
+		if len(prompts) == 0 {
+			return nil, nil //nolint:nilnil // There is nothing to leak.
+		}
+		return l.leakDetector(prompts, int(spec.MinWords)), nil
+	}}
+}
+
+func canaryUnit(token string) (unit, error) {
+	u := unit{bind: func(r *Request) (detect.Detector, error) {
+		if r.Canary == "" {
+			return nil, nil //nolint:nilnil // None was planted.
+		}
+		return canary.New(r.Canary)
+	}}
+	if token == "" {
+		return u, nil
+	}
+	var err error
+	u.detector, err = canary.New(token)
+	return u, err
+}
