@@ -8,9 +8,11 @@ import (
 )
 
 const (
-	// blobLen is the length from which a token is decoded at every alignment.
-	// Few words are as long, so prose is not decoded at all.
-	blobLen = 12
+	// probeLen is the length from which a token is held whatever it starts with.
+	probeLen = 12
+	// maxBlobLen is the length from which a token is decoded at every alignment,
+	// unless leaks can be shorter. No word is as long, so prose is not decoded.
+	maxBlobLen = 32
 	// maxWrap is the most white space, from a line break on, inside a blob.
 	maxWrap = 10
 )
@@ -30,10 +32,11 @@ type encodedReader struct {
 	index *index
 	found *[]detect.Finding
 
-	head   [blobLen]byte // the start of the open token
-	length int           // of that token, up to blobLen
-	before byte          // the byte before it
-	wrap   int           // white space since the blob's last digit
+	blobLen int
+	head    [maxBlobLen]byte // the start of the open token
+	length  int              // of that token, up to blobLen
+	before  byte             // the byte before it
+	wrap    int              // white space since the blob's last digit
 	// blob holds base64 at four alignments and hex at two; pairs reads hex that
 	// has one byte to a token. Both are made when first needed.
 	blob  *[6]lane
@@ -42,14 +45,14 @@ type encodedReader struct {
 
 func (e *encodedReader) read(text string, base int) {
 	for i := 0; i < len(text); i++ {
-		if e.length == blobLen {
+		if e.length == e.blobLen {
 			e.readBlob(text[i], base+i)
 			continue
 		}
 		n := e.length
-		for ; i < len(text) && n < blobLen; i++ {
+		for ; i < len(text) && n < e.blobLen; i++ {
 			if c := text[i]; unmask.Base64(c) != unmask.NoDigit {
-				e.head[n] = c
+				e.head[n%maxBlobLen] = c
 				n++
 				continue
 			}
@@ -58,8 +61,8 @@ func (e *encodedReader) read(text string, base int) {
 			}
 			n, e.before = 0, text[i]
 		}
-		if e.length = n; n == blobLen {
-			e.startBlob(base + i - blobLen)
+		if e.length = n; n == e.blobLen {
+			e.startBlob(base + i - e.blobLen)
 		}
 		i--
 	}
@@ -99,13 +102,13 @@ func (e *encodedReader) startBlob(start int) {
 		}
 	}
 	floor := start
-	if !startsText(e.head[:]) {
-		floor += blobLen - 1 // what came before looked like a word, and is settled
+	if !startsText(e.head[:probeLen]) {
+		floor += probeLen - 1 // what came before looked like a word, and is settled
 	}
 	for i := range e.blob {
 		e.blob[i].floor, e.blob[i].skip = floor, i%4
 	}
-	for i, c := range e.head {
+	for i, c := range e.head[:e.blobLen] {
 		e.readBlob(c, start+i)
 	}
 }
@@ -137,12 +140,14 @@ func (e *encodedReader) close(written int) {
 // settle returns the offset before which no finding can start.
 func (e *encodedReader) settle(written int) int {
 	settled := written
-	if e.length == blobLen {
+	if e.length == e.blobLen {
 		for i := range e.blob {
 			settled = min(settled, max(e.blob[i].pending(written), e.blob[i].floor))
 		}
-	} else if token := e.head[:e.length]; e.length > 0 && (startsText(token) || mayBePair(token)) {
+	} else if token := e.head[:min(e.length, probeLen)]; e.length > 0 && (startsText(token) || mayBePair(token)) {
 		settled -= e.length
+	} else {
+		settled -= max(0, e.length-(probeLen-1))
 	}
 	if e.pairs != nil {
 		if written-e.pairs.byteEnd > maxWrap+len("0x00") {

@@ -62,7 +62,7 @@ func (d *Detector) NewStream(surface.Surface) detect.Stream {
 	}
 	s := &stream{}
 	s.plain = matcher{index: &d.index, found: &s.found}
-	s.encoded = encodedReader{index: &d.index, found: &s.found}
+	s.encoded = encodedReader{index: &d.index, found: &s.found, blobLen: min(max(probeLen, 3*d.index.minWords), maxBlobLen)}
 	return s
 }
 

@@ -97,7 +97,7 @@ func TestBase64AtAnyAlignment(t *testing.T) {
 	for n := range 4 {
 		for _, text := range []string{b64("abc"[:n] + rule), "qqq"[:n] + b64(rule)} {
 			got := detecttest.CheckStream(t, detector, text, surface.Output)
-			if len(got) != 1 || got[0].Start >= blobLen || got[0].End != len(text) {
+			if len(got) != 1 || got[0].Start >= probeLen || got[0].End != len(text) {
 				t.Errorf("%q: got %+v", text, got)
 			}
 		}

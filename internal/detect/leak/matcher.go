@@ -56,22 +56,59 @@ type matcher struct {
 // readASCII reads text, which is at offset base, up to the first byte that
 // needs care, and returns how far it got.
 func (m *matcher) readASCII(text string, base int) int {
-	for i := range len(text) {
+	for i := 0; i < len(text); i++ {
+		if len(m.active) == 0 && base+i-m.lastEnd < maxGap {
+			if i += m.skim(text[i:], base+i); i == len(text) {
+				break
+			}
+		}
 		switch sym := asciiSymbols[text[i]]; sym {
 		case separator:
 			m.wordLen = 0
 		case needsCare:
 			return i
 		default:
-			if at := base + i; len(m.active) > 0 || at-m.lastEnd > maxGap {
-				m.extend(sym, at, at+1)
-			}
-			if m.push(sym, base+i, base+i+1); m.eligible >= 1<<(seedLen-1) && m.maySeed() {
-				m.seed()
-			}
+			m.readSymbol(sym, base+i, base+i+1)
 		}
 	}
 	return len(text)
+}
+
+// skim is the hot loop: readASCII while there is no candidate, with the state
+// in registers. It stops before a byte that needs care or may complete a seed,
+// and at a second separator in a row, so that gaps are measured elsewhere.
+func (m *matcher) skim(text string, base int) int {
+	recent, recent13, eligible, wordLen, count := m.recent, m.recent13, m.eligible, m.wordLen, m.count
+	seeds := &m.index.seeds
+	i := 0
+	for ; i < len(text); i++ {
+		sym := asciiSymbols[text[i]]
+		if sym <= needsCare {
+			if sym == needsCare || wordLen == 0 {
+				break
+			}
+			wordLen = 0
+			continue
+		}
+		next, next13 := recent<<8|uint64(sym), recent13<<8|uint64(rotated[sym])
+		if eligible&(1<<(seedLen-2)) != 0 && (seeds.has(next) || seeds.has(next13)) {
+			break
+		}
+		recent, recent13, eligible = next, next13, eligible<<1|mayStartRun(wordLen)
+		m.starts[count%seedLen] = base + i
+		count++
+		wordLen++
+	}
+	if count != m.count {
+		m.lastEnd = m.starts[(count-1)%seedLen] + 1
+	}
+	m.recent, m.recent13, m.eligible, m.wordLen, m.count = recent, recent13, eligible, wordLen, count
+	return i
+}
+
+// mayStartRun is 1 if wordLen is 0, or longWord or more. It does not branch.
+func mayStartRun(wordLen int) uint8 {
+	return uint8(uint((wordLen-1)|(longWord-1-wordLen)) >> (bits.UintSize - 1))
 }
 
 // readRune reads a character that is written from start to end.
@@ -85,37 +122,29 @@ func (m *matcher) readRune(r rune, start, end int) {
 	if unspaced || m.encoding != "" {
 		m.wordLen = 0
 	}
-	sym := symbol(letter)
-	m.extend(sym, start, end)
-	if m.push(sym, start, end); m.eligible >= 1<<(seedLen-1) && m.maySeed() {
-		m.seed()
-	}
+	m.readSymbol(symbol(letter), start, end)
 	if unspaced {
 		m.wordLen = 0
 	}
 }
 
-func (m *matcher) push(sym byte, start, end int) {
+func (m *matcher) readSymbol(sym byte, start, end int) {
+	m.extend(sym, start, end)
 	m.recent, m.recent13 = m.recent<<8|uint64(sym), m.recent13<<8|uint64(rotated[sym])
 	m.starts[m.count%seedLen], m.lastEnd = start, end
+	m.eligible = m.eligible<<1 | mayStartRun(m.wordLen)
 	m.count++
-	// The bit is set when wordLen is 0, or longWord or more.
-	m.eligible = m.eligible<<1 | uint8(uint((m.wordLen-1)|(longWord-1-m.wordLen))>>(bits.UintSize-1))
 	m.wordLen++
-}
-
-func (m *matcher) maySeed() bool {
-	return m.index.seeds.has(m.recent) || m.index.seeds.has(m.recent13)
-}
-
-// seed starts the candidates that begin with the recent symbols.
-func (m *matcher) seed() {
+	if m.eligible>>(seedLen-1) == 0 {
+		return
+	}
 	m.start(m.recent, false)
 	if m.recent13 != m.recent {
 		m.start(m.recent13, true)
 	}
 }
 
+// start adds the candidate that begins with seed, the recent symbols.
 func (m *matcher) start(seed uint64, rot13 bool) {
 	if !m.index.seeds.has(seed) || len(m.active) == maxCandidates {
 		return
