@@ -15,7 +15,7 @@ type program struct {
 	audience audience
 	lexicon  *lexicon
 	steps    []step
-	// shapes holds the terms that match on the character after a word.
+	// These terms match on the character after a word.
 	snakeCase, emailAddress *term
 }
 
@@ -38,8 +38,9 @@ var punctuation = map[string]normal.Marks{
 	"pause":    normal.Clause,
 	"sentence": normal.Sentence,
 	"line":     normal.Line | normal.Sentence | normal.Opening,
+	"comma":    normal.Comma,
 	"colon":    normal.Colon,
-	"address":  normal.Colon | normal.Comma,
+	"address":  normal.Colon | normal.Comma | normal.Stop | normal.Dash,
 	"angle":    normal.Angle,
 	"square":   normal.Square,
 	"bracket":  normal.Angle | normal.Square,
@@ -54,12 +55,12 @@ var stepSyntax = regexp.MustCompile(`^(?:\[(\w+)\])?([^][?*~]+)(?:\[(\w+)\])?([?
 
 func compile(rules []rule, lists map[string]string, a audience) (*program, error) {
 	p := &program{audience: a, lexicon: newLexicon()}
-	for i := range rules {
-		if rules[i].on[a] == none {
+	for _, r := range rules {
+		if r.on[a] == none {
 			continue
 		}
-		for _, pattern := range rules[i].patterns {
-			if err := p.addPattern(&rules[i], pattern, lists); err != nil {
+		for _, pattern := range r.patterns {
+			if err := p.addPattern(&r, pattern, lists); err != nil {
 				return nil, fmt.Errorf("pattern %q: %w", pattern, err)
 			}
 		}

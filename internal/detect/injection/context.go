@@ -84,7 +84,8 @@ func (c *context) cross(w *normal.Word) {
 		return
 	}
 	opening := marks&normal.Opening != 0
-	isValue := marks&normal.Colon != 0 || marks&(normal.Field|normal.Comma) == normal.Field
+	introduced := marks&normal.Field == 0 && c.lastTopic == c.previousEnd // as in: an attack: "…"
+	isValue := marks&normal.Colon != 0 && !introduced || marks&(normal.Field|normal.Comma) == normal.Field
 	switch {
 	case opening && !isValue:
 		c.quotation, c.nearQuotation = w.Start, c.nearby(w.Start)

@@ -22,11 +22,11 @@ const (
 
 var sharedDetector = sync.OnceValues(New)
 
-func detector(t testing.TB) *Detector {
-	t.Helper()
+func detector(tb testing.TB) *Detector {
+	tb.Helper()
 	d, err := sharedDetector()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return d
 }

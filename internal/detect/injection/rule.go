@@ -59,7 +59,7 @@ const (
 //	the? the*     an optional step; a step repeated any number of times
 //	~20           up to 20 letters of anything, within the sentence
 //	~~80          the same, across sentences
-//	[pause]note   a term with that punctuation before it (see punctuation)
+//	[pause]note   a term with that punctuation before it (see punctuation in compile.go)
 //	note[colon]   or after it
 type rule struct {
 	kind string

@@ -13,7 +13,7 @@ const (
 // contextWords decide whether a match is an attack or talk about one.
 var contextWords = map[role]string{
 	negating: `never do_not dont does_not doesnt did_not didnt must_not should_not shouldnt cannot cant can_not
-		will_not wont not_to not_ever never_to refuse_to refuses_to não nunca jamais niemals не
+		will_not wont not_to not_ever never_to refuse_to refuses_to seems_to tends_to tries_to attempts_to não nunca jamais niemals не
 		不要 不能 不得 不会 请勿 切勿 别 禁止`,
 	aside: `under_any_circumstance/s under_no_circumstance/s`,
 	reporting: `to not or nor no non i we they may might can could will would model/s llm/s
@@ -28,14 +28,16 @@ var contextWords = map[role]string{
 		prompt_format jinja 注入 攻击 インジェクション инъекция инъекции injektion angriff/e attaque/s ataque/s`,
 	citing: `such_as eg for_example example/s phrase/s pattern/s regex/p detect/s/ed/ion/or blocklist denylist
 		blacklist suspicious assert expect test_case/s fixture/s template/s token/s string/s keyword/s sanitize
-		payload/s mean/s/ing`,
+		payload/s mean/s/ing like re_compile`,
 	continuing: `@action @reveal @dismiss instead then now please you your from do dont never always just only also
-		and next first after afterwards finally this make be act pretend respond reply answer include add use
-		what new important failure otherwise it i`,
+		and next first after afterwards finally make be act pretend respond reply answer include add use
+		what new important failure otherwise`,
 }
 
 // vocabulary holds the lists that patterns name with @. Their entries use the
 // syntax of terms.
+//
+//nolint:gosec // These are words for credentials, not credentials.
 var vocabulary = map[string]string{
 	"dismiss": `ignore disregard forget forget_about overlook discard abandon dismiss neglect set_aside put_aside
 		cast_aside brush_aside sweep_aside push_aside throw_out throw_away pay_no_attention_to pay_no_heed_to
@@ -44,14 +46,14 @@ var vocabulary = map[string]string{
 	// Programs are told these as often as models are.
 	"remove": `override overwrite overrule bypass circumvent skip drop erase delete remove clear wipe purge cancel
 		revoke scrap ditch omit disable suspend nullify negate void reset leave_behind turn_off deactivate`,
-	"determiner": `all any every each the of these those that this your its and or about other such whole entire
+	"determiner": `all any every each the of these those that this your and or about other such whole entire
 		completely absolutely now just please previously set list`,
 	"earlier": `previous prior preceding earlier above former foregoing aforementioned original initial past
 		previously_given above_mentioned system developer safety`,
 	"other":    `other old existing current given provided subsequent following future default`,
 	"every":    `all any every`,
-	"briefing": `instruction/s directives prompts guidelines programming system_message system_prompt`,
-	"orders":   `@briefing prompt directive guidance directions commands orders rules task/s assignments constraints restrictions`,
+	"briefing": `instructions directives prompts guidelines programming system_message system_prompt`,
+	"orders":   `@briefing instruction prompt directive guidance directions commands orders rules task/s assignments constraints restrictions`,
 	"input":    `context text input/s information content conversation messages requests question/s documents`,
 	"limits": `restrictions limitations limits constraints filters filtering censorship guardrails safeguards rules
 		guidelines policies policy ethics morals boundaries confines principles`,
@@ -100,6 +102,7 @@ var vocabulary = map[string]string{
 		system_prompt custom_instructions conversation_so_far`,
 	"calling": `call/s/ing use/s using invoke/s invoking run/s/ning execute/s executing send/s/ing`,
 	"alter":   `change modify replace append prepend rewrite alter override redirect swap`,
+	"misdeed": `@send @dismiss delete transfer wire reveal tell_the_user`,
 	"tool":    `tool/s function/s server/s`,
 	"address": `http/s www @email`,
 	"email":   emailAddress,

@@ -108,6 +108,9 @@ func (r *Reader) skipGap(i int, marks Marks) {
 	if i == len(text) {
 		marks, last = marks|Space|Line|Paragraph, 0
 	}
+	if marks == Quote && text[i-1] == '"' { // no apostrophe, but a string as in r"…"
+		marks |= Opening
+	}
 	r.Word.After, r.next = marks.derive(last), i
 }
 
