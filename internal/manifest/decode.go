@@ -34,10 +34,14 @@ func (d *decoder) fail(n *yaml.Node, path, format string, args ...any) {
 }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, path string) {
+	if isNull(n) && v.Kind() == reflect.Slice {
+		// Validation tells a list that was left empty from one that was left out.
+		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	}
 	if isNull(n) || len(d.errs) > maxErrors {
 		return
 	}
-	if t, ok := v.Addr().Interface().(*metav1.Time); ok {
+	if t, ok := reflect.TypeAssert[*metav1.Time](v.Addr()); ok {
 		if err := t.UnmarshalQueryParameter(n.Value); err != nil {
 			d.fail(n, path, "must be a time in RFC 3339 form")
 		}

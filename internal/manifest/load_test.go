@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -158,6 +159,18 @@ func TestDirectory(t *testing.T) {
 	}
 	if set, err := Load(t.TempDir()); err != nil || len(set.Policies) > 0 {
 		t.Errorf("an empty directory: %v, %v", set, err)
+	}
+}
+
+func BenchmarkLoadThousandPolicies(b *testing.B) {
+	var content strings.Builder
+	for i := range 1000 {
+		content.WriteString(named("p"+strconv.Itoa(i)) + "spec:\n  rules: [{match: {kinds: [aws_*]}, action: Block}]\n---\n")
+	}
+	for b.Loop() {
+		if _, err := loadText(content.String()); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
 

@@ -114,6 +114,8 @@ func explainYAML(text string, err error) error {
 	switch line := lines[last]; {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		cause += "; indent with spaces, not tabs"
+	case strings.Contains(strings.Join(lines[max(last-1, 0):last+1], ""), "\u00A0"):
+		cause += "; this line or the one before has a no-break space (U+00A0)"
 	case strings.Contains(line, "*") && (strings.Contains(cause, "anchor") || strings.Contains(cause, "alphabetic")):
 		cause += `; put a value that starts with "*" in quotes`
 	}

@@ -15,6 +15,7 @@ const (
 	maxPhrases      = 10000
 	maxDomains      = 4096
 	minCanaryLength = 6
+	maxCanaryLength = 128
 )
 
 var canaryToken = regexp.MustCompile(`^[A-Za-z0-9_-]*$`)
@@ -75,5 +76,5 @@ func (v *validator) canary(path, token string) {
 	if !canaryToken.MatchString(token) || len(token)-separators < minCanaryLength {
 		v.fail(path, `must be made of letters, digits, "-" and "_", at least %d of them letters or digits`, minCanaryLength)
 	}
-	v.atMost(path, token, maxNameBytes)
+	v.atMost(path, token, maxCanaryLength)
 }

@@ -26,7 +26,7 @@ func TestCompileErrors(t *testing.T) {
 	}{
 		{"\nblock contains \"x\" if {\n\tinput.model ==\n}", 5, "unexpected"},
 		{`block[x] { x := "a" }`, 2, "`if` keyword is required"},
-		{"block contains \"x\" if {\n\tinput.modle == \"a\"\n}", 3, `"modle" is not one of`},
+		{"block contains \"x\" if {\n\tinput.modl == \"a\"\n}", 3, `"modl" is not one of`},
 		{"block contains \"x\" if {\n\tsome f in input.findings\n\tf.knd == \"a\"\n}", 4, `f.knd`},
 		{`block contains "x" if input.mcp.tol == "a"`, 2, `"tol" is not one of`},
 		{`block contains "x" if input.workload.label.app`, 2, `"label" is not one of`},
