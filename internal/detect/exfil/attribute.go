@@ -74,7 +74,7 @@ func (s *stream) judgeAttribute(raw string, cut bool) {
 			v = d.judge(m[1], kindMetaRefresh, cut)
 		}
 	case autoHandler, handler:
-		if h.attribute == autoHandler || cut || reachesOut.MatchString(text) {
+		if h.attribute == autoHandler && strings.ContainsAny(text, "(=`") || cut || reachesOut.MatchString(text) {
 			v = verdict{kindEventHandler, detect.High}
 		}
 	case document:

@@ -39,8 +39,9 @@ type encodedReader struct {
 	wrap    int              // white space since the blob's last digit
 	// blob holds base64 at four alignments and hex at two; pairs reads hex that
 	// has one byte to a token. Both are made when first needed.
-	blob  *[6]lane
-	pairs *lane
+	blob    *[6]lane
+	pairs   *lane
+	inPairs bool // a pair was read not long ago
 }
 
 func (e *encodedReader) read(text string, base int) {
@@ -49,10 +50,10 @@ func (e *encodedReader) read(text string, base int) {
 			e.readBlob(text[i], base+i)
 			continue
 		}
-		n := e.length
-		for ; i < len(text) && n < e.blobLen; i++ {
+		n, blobLen := e.length, e.blobLen
+		for ; i < len(text) && n < blobLen; i++ {
 			if c := text[i]; unmask.Base64(c) != unmask.NoDigit {
-				e.head[n%maxBlobLen] = c
+				e.head[uint(n)%maxBlobLen] = c
 				n++
 				continue
 			}
@@ -77,6 +78,7 @@ func (e *encodedReader) readPair(token []byte, end int) {
 	if e.pairs == nil {
 		e.pairs = &lane{matcher: matcher{index: e.index, found: e.found, encoding: kindHex}}
 	}
+	e.inPairs = true
 	start := end - len(token)
 	if start-e.pairs.byteEnd > maxWrap {
 		e.pairs.stop()
@@ -149,9 +151,10 @@ func (e *encodedReader) settle(written int) int {
 	} else {
 		settled -= max(0, e.length-(probeLen-1))
 	}
-	if e.pairs != nil {
+	if e.inPairs {
 		if written-e.pairs.byteEnd > maxWrap+len("0x00") {
 			e.pairs.stop()
+			e.inPairs = false
 		}
 		settled = e.pairs.pending(settled)
 	}

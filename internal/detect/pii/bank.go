@@ -10,7 +10,8 @@ var (
 	}
 	cardCues = []string{"card", "visa", "cc", "pan"}
 	// orderCues name other numbers, of which one in ten passes Luhn's check.
-	orderCues = []string{"order", "tracking", "invoice", "imei", "transaction", "id\"", "id:", "id=", "id'"}
+	orderCues = []string{"order", "tracking", "invoice", "imei", "transaction"}
+	keyCues   = []string{"id\"", "id:", "id=", "id'"}
 )
 
 // issuers has the ranges of the first four digits, and the lengths in use.
@@ -29,16 +30,11 @@ var issuers = []struct{ from, to, shortest, longest int }{
 func scanCard(w *window) int {
 	for _, shape := range cardShapes {
 		id, n := w.shape(shape, cardCues)
-		if n > 0 && luhn(id) && issued(id) && (n > len(id) || w.cued(cardCues) || !w.namesOtherNumber()) {
+		if n > 0 && luhn(id) && issued(id) && (n > len(id) || w.cued(cardCues) || !w.justAfter(orderCues) && !w.justAfter(keyCues)) {
 			return n
 		}
 	}
 	return 0
-}
-
-func (w *window) namesOtherNumber() bool {
-	near := window{before: w.before[max(0, len(w.before)-len("tracking number is ")):]}
-	return near.cued(orderCues)
 }
 
 func issued(id string) bool {

@@ -125,12 +125,27 @@ func (w *window) cued(words []string) bool {
 			if i < 0 {
 				break
 			}
-			if from += i; from == 0 || !isLetter(context[from-1]) || w.before[from] != context[from] && w.before[from-1] == context[from-1] {
+			if from += i; w.startsWord(from) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// justAfter is like cued, for words that must be nearer.
+func (w *window) justAfter(words []string) bool {
+	near := window{before: w.before[max(0, len(w.before)-len(`_tracking_number": "`)):]}
+	return near.cued(words)
+}
+
+// startsWord reports whether a word, also one in camel case, starts at byte i of
+// the context. What precedes a full context is unknown.
+func (w *window) startsWord(i int) bool {
+	if i == 0 {
+		return len(w.before) < contextLen
+	}
+	return !isLetter(w.before[i-1]) || w.before[i-1] >= 'a' && w.before[i] < 'a'
 }
 
 func isDigit(c byte) bool  { return c-'0' < 10 }

@@ -23,8 +23,10 @@ type kind struct {
 }
 
 func nationalID(name string, valid func(string) bool, cues string, shapes ...string) *kind {
-	return &kind{label: label{name, detect.High, 0.9}, shapes: shapes, cues: strings.Split(cues, ","), valid: valid}
+	return &kind{label: label{name, detect.High, 0.9}, shapes: shapes, cues: strings.FieldsFunc(cues, isComma), valid: valid}
 }
+
+func isComma(r rune) bool { return r == ',' }
 
 var builtins = []*kind{
 	{label: label{"email", detect.Medium, 0.95}, scan: scanEmail, first: func(c byte) bool { return isAlnum(c) || c >= 0xC2 }},
@@ -64,7 +66,7 @@ func (k *kind) match(w *window) int {
 		return k.scan(w)
 	}
 	for _, shape := range k.shapes {
-		if id, n := w.shape(shape, k.cues); n > 0 && k.valid(id) && !w.inDigitGroups(shape, n) {
+		if id, n := w.shape(shape, k.cues); n > 0 && k.valid(id) && !w.inDigitGroups(shape, n) && (w.cued(k.cues) || !w.justAfter(orderCues)) {
 			return n
 		}
 	}

@@ -103,8 +103,7 @@ func scanIP(w *window) int {
 	if err != nil || isAlnum(w.at(len(text))) || !addr.IsGlobalUnicast() {
 		return 0
 	}
-	near := window{before: w.before[max(0, len(w.before)-len(`"version": "`)):]}
-	if addr.Is4() && near.cued(versionCues) || addr.Is6() && !isAssigned(addr) {
+	if addr.Is4() && w.justAfter(versionCues) || addr.Is6() && !isAssigned(addr) {
 		return 0
 	}
 	return len(text)

@@ -12,6 +12,8 @@ const (
 	minPhoneDigits = 8
 	maxPhoneDigits = 16 // E.164's fifteen, and a "(0)"
 	maxPhoneGap    = 2
+	// maxPhoneTries bounds the calls of the library, which is slow, for one number.
+	maxPhoneTries = 4
 )
 
 var (
@@ -63,7 +65,7 @@ func scanInternational(w *window) int {
 			break
 		}
 	}
-	for _, g := range slices.Backward(groups) {
+	for _, g := range slices.Backward(groups[max(0, len(groups)-maxPhoneTries):]) {
 		if w.short && !w.last {
 			return 0 // it will be tried again
 		}
