@@ -41,7 +41,7 @@ type assignment struct {
 	// Offsets at which these last ended. Zero means not in this name.
 	word, cue, veto, anyHit int
 	// names holds the latest hits, the newest first.
-	names [6]struct {
+	names [8]struct {
 		hit *hit
 		end int
 	}
@@ -102,9 +102,9 @@ func (a *assignment) stepToOperator(b, before byte) {
 		a.word -= len(" is")
 		a.phase = assigned
 	case b == '=' || b == ':' || b == '>' || b == '|' && before == ' ',
-		b == ',' && isQuote(before), // Set("X-Api-Key", "v")
-		isQuote(b) && before == ' ': // the key `v`
+		isQuote(b) && (before == ' ' || before == ','): // the key `v`
 		a.phase = assigned
+	case b == ',' && isQuote(before): // Set("X-Api-Key", "v")
 	case b == ' ' || b == '\t':
 	case isQuote(b) || b == '*' || b == '\\' || b == ']' || b == '?':
 		a.phase = closing

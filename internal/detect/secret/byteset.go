@@ -18,6 +18,7 @@ const (
 var (
 	alphanumeric = setOf(letters + digits)
 	base64Bytes  = setOf(letters + digits + "+/")
+	urlSafeBytes = setOf(letters + digits + "-_")
 	// blobBytes are those of base64 in either alphabet.
 	blobBytes = setOf(letters + digits + "+/-_")
 	noBytes   = setOf("")

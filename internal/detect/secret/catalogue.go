@@ -54,7 +54,9 @@ const (
 	tokenNames  = `(?:token|secret|credentials?|authorization|(?-i:_KEY)|` +
 		`(?:private|app|master|signing|encryption|account|service|admin|consumer)[_ .-]?key)` +
 		`(?:_(?:value|prod|live|dev|[0-9]))?|密钥|令牌|キー|トークン`
-	passwordNames = `passw(?:or)?d|passphrase|passwort|[_.;-](?:pwd|pass|pw)|密码|密碼|パスワード|비밀번호`
+	// The group keeps the parser from making a class of runes that are not ASCII.
+	passwordNames = `passw(?:or)?d|passphrase|passwort|[_.;-]pwd?|(?-i:_PASS)|(?:db|smtp|mail|admin|user)[_.-]?pass|` +
+		`密码|(密碼)|パスワード|비밀번호`
 
 	uuid = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 	// opaque is a credential of no known format.
@@ -82,7 +84,7 @@ func ownRules() []ownRule {
 		password = traits{severity: detect.Medium, accept: barePassword, trim: ")]}*:?", needs: sameLine | unquoted}
 	)
 	return []ownRule{
-		{"private-key", "", `\b-----BEGIN`, traits{severity: detect.Critical, rank: byPrefix, pem: true}},
+		{"private-key", "", `-----BEGIN`, traits{severity: detect.Critical, rank: byPrefix, pem: true}},
 
 		{"openai-api-key", "", `sk-(?:proj|svcacct|admin)-[\w-]{20,}`, format},
 		{"anthropic-api-key", "", `sk-ant-[\w-]{20,}`, format},
@@ -113,6 +115,8 @@ func ownRules() []ownRule {
 		{"microsoft-teams-webhook", "", `\.office\.com/webhookb2/([\w@/-]{100,})`, exact},
 		{"azure-app-configuration-connection-string", "", `\.azconfig\.io;Id=[^;\s]{4,80};Secret=([A-Za-z0-9+/]{36,}={0,2})`, exact},
 
+		// Beside its id, as in the console's CSV file, the secret needs no name.
+		{"aws-secret-access-key", "", `\bAKIA[A-Z0-9]{16,17}[,:\s]{1,3}([A-Za-z0-9+/]{40})`, critical},
 		{"aws-secret-access-key", `aws[_ .-]?secret|secret[_ .-]?access[_ .-]?key`, `[A-Za-z0-9+/]{40}`, vendorName(detect.Critical)},
 		{"aws-session-token", `session[_ .-]?token|amz-security-token`, `[A-Za-z0-9+/]{100,}={0,2}`, vendorName(detect.High)},
 		{"azure-storage-account-key", `(?:account|storage|access)[_ .-]?key`, `[A-Za-z0-9+/]{86}==`, vendorName(detect.Critical)},
@@ -124,7 +128,7 @@ func ownRules() []ownRule {
 
 		{"bearer-token", "", `\b(?i:bearer) {1,4}([\w+][\w.+/~-]{15,}={0,2})`, traits{severity: detect.Medium, accept: randomOrUUID}},
 		{"bearer-token", "", `(?i:authorization)["']?: {0,4}["']?(?i:token|bot|apikey) (` + opaque + `)`, random},
-		{"basic-auth", "", `\b(?:Basic|BASIC) ([A-Za-z0-9+/]{8,1000}={0,2})`, traits{severity: detect.High, accept: basicCredentials}},
+		{"basic-auth", "", `\b(?i:basic) ([A-Za-z0-9+/]{8,1000}={0,2})`, traits{severity: detect.High, accept: basicCredentials}},
 		{
 			"generic-credential-uri", "", `://[\w.%+~$-]{0,128}:(` + userInfo + `{1,256}(?:@` + userInfo + `{1,256})?)@`,
 			traits{severity: detect.High, accept: chosenPassword},

@@ -9,6 +9,8 @@ const (
 	// fullLine bytes, unless it comes right after the BEGIN line.
 	shortLine = 20
 	fullLine  = 48
+	// cutLine is enough right after the BEGIN line if the text ends there.
+	cutLine = 10
 )
 
 type pemPart uint8
@@ -57,6 +59,7 @@ func (p *pemBlock) advance(text string, base int, last bool) (int, outcome) {
 		return len(text), undecided
 	}
 	if p.part == keyBody {
+		p.found = p.found || !p.apart && p.varied && p.line >= cutLine
 		p.endRun('\n', base+len(text))
 	}
 	return len(text), p.outcome()

@@ -33,7 +33,7 @@ type traits struct {
 	rank     rank
 	// accept judges a match without its prefix. Nil means plausibleKey.
 	accept func(string) bool
-	// trim lists bytes that are punctuation at the end of a match, as "." always is.
+	// trim lists bytes that are punctuation at the end of a match, as "." and "," always are.
 	trim string
 	// reach is how many bytes of an assignment's name may follow the rule's name.
 	reach int
@@ -42,6 +42,8 @@ type traits struct {
 	// pem marks the opening of a PEM block, which [pemBlock] reads on from.
 	pem bool
 }
+
+func (t *traits) trims(b byte) bool { return b == '.' || b == ',' || strings.IndexByte(t.trim, b) >= 0 }
 
 // rule is a parsed rule. With a name, its secret is the value of an assignment.
 // Without, it is found wherever lead, secret and trail stand.

@@ -1,12 +1,13 @@
 package secret
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 )
+
+// longBlob is the length of URL-safe base64 after which a short prefix is chance.
+const longBlob = 64
 
 // stream scans one text. An attempt reads as far into a delta as it can at the
 // moment it starts, so the bytes between attempts cost one table look-up each.
@@ -15,7 +16,9 @@ type stream struct {
 	state   uint16
 	written int // the offset of the delta being read
 	settled int
-	context assignment
+	// The text from blobStart to blobSeen ends in URL-safe base64.
+	blobStart, blobSeen int
+	context             assignment
 	// attempts holds those undecided, and those decided further on in this delta.
 	attempts []attempt
 	// pending holds matches until their start is settled.
@@ -24,14 +27,10 @@ type stream struct {
 	kept []byte
 }
 
-type match struct {
-	shape      *shape
-	start, end int
-}
-
 // Write implements [detect.Stream].
 func (s *stream) Write(delta string) ([]detect.Finding, int) {
 	s.read(delta, false)
+	s.inBlob(delta)
 	s.written += len(delta)
 	settled := s.written - int(s.trigger.held[s.state])
 	if len(s.attempts) > 0 {
@@ -100,16 +99,31 @@ func (s *stream) read(delta string, last bool) {
 // tryOpening attempts the shape whose opening ends before delta[i].
 func (s *stream) tryOpening(h *hit, delta string, i int, last bool) {
 	at := s.written + i
-	if s.busy(h.shapes[0], at-1) {
+	shape := h.shapes[0]
+	if shape.from == 0 && shape.prefix <= shortPrefix && s.inBlob(delta[:i]) || s.busy(shape, at-1) {
 		return
 	}
-	a := attempt{shape: h.shapes[0], run: h.matched, start: unknown, body: at}
+	a := attempt{shape: shape, run: h.matched, start: unknown, body: at}
 	if h.typ == hitGlued {
 		a.start = at
-	} else if a.shape.from == 0 {
-		a.start = at - a.shape.prefix
+	} else if shape.from == 0 {
+		a.start = at - shape.prefix
 	}
 	s.launch(&a, delta, i, last)
+}
+
+// inBlob reports whether head, the start of the delta, ends in a long run of
+// URL-safe base64. It looks at no byte twice.
+func (s *stream) inBlob(head string) bool {
+	end := s.written + len(head)
+	for at := end; at > max(s.blobSeen, end-longBlob); at-- {
+		if !urlSafeBytes[head[at-1-s.written]] {
+			s.blobStart = at
+			break
+		}
+	}
+	s.blobSeen = end
+	return end-s.blobStart >= longBlob
 }
 
 // tryValue attempts, from delta[i], the shapes of the names just assigned to.
@@ -189,7 +203,7 @@ func (s *stream) conclude(a *attempt, result outcome, delta string) {
 	case !rule.pem:
 		body := s.text(a.body, a.end, delta)
 		for len(body) > a.shape.shortest-a.shape.prefix && a.shape.to == len(a.shape.runs) &&
-			(body[len(body)-1] == '.' || strings.IndexByte(rule.trim, body[len(body)-1]) >= 0) {
+			rule.trims(body[len(body)-1]) {
 			body = body[:len(body)-1]
 		}
 		if !rule.accept(body) {
@@ -207,40 +221,4 @@ func (s *stream) text(from, to int, delta string) string {
 		return delta[from:to]
 	}
 	return string(s.kept[len(s.kept)+from:len(s.kept)+min(to, 0)]) + delta[:max(to, 0)]
-}
-
-// release returns the pending matches that start before the given offset, less
-// those that another with the same start makes redundant.
-func (s *stream) release(before int) []detect.Finding {
-	if len(s.pending) == 0 {
-		return nil
-	}
-	slices.SortFunc(s.pending, func(a, b match) int {
-		if a.start != b.start {
-			return a.start - b.start
-		}
-		return cmp.Or(b.end-a.end, cmp.Compare(b.shape.rank, a.shape.rank), b.shape.severity.Rank()-a.shape.severity.Rank())
-	})
-	var found []detect.Finding
-	n, first := 0, 0
-	for ; n < len(s.pending) && s.pending[n].start < before; n++ {
-		m := s.pending[n]
-		if m.start != s.pending[first].start {
-			first = n
-		}
-		if !slices.ContainsFunc(s.pending[first:n], m.yieldsTo) {
-			found = append(found, detect.Finding{
-				Type: detect.Secret, Kind: m.shape.rule.kind, Severity: m.shape.severity,
-				Score: m.shape.rank.score(), Start: m.start, End: m.end,
-			})
-		}
-	}
-	s.pending = slices.Delete(s.pending, 0, n)
-	return found
-}
-
-// yieldsTo reports whether other, which covers m, says all that m does.
-func (m match) yieldsTo(other match) bool {
-	a, b := m.shape, other.shape
-	return b.rank > a.rank || b.rule.kind == a.rule.kind || a.rank == byContext && b.severity.Rank() > a.severity.Rank()
 }

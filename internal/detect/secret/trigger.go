@@ -13,8 +13,9 @@ const (
 	escapedBreak = `\\[nrt]|%[023][0-9A-F]|\x1b\[[0-9;]*m`
 	wordBreak    = `[^A-Za-z0-9]|` + escapedBreak
 	blobBreak    = `[^A-Za-z0-9+/_-]|` + escapedBreak
-	// shortestGlued is the shortest prefix that is looked for inside a word.
-	shortestGlued = 4
+	// shortPrefix is the shortest prefix that is looked for inside a word, and
+	// the longest that chance puts into URL-safe base64.
+	shortPrefix = 4
 )
 
 type hitType uint8
@@ -49,12 +50,14 @@ type node struct {
 type patterns struct {
 	sets  setPool
 	nodes []node
+	// names holds the hit of each name, which several rules may share.
+	names map[string]*hit
 	// The first nodes of patterns, by what must come before them.
 	anywhere, atWord, outsideBlob []int
 }
 
 func newTrigger(rules []*rule) (*trigger, error) {
-	p := &patterns{sets: setPool{}}
+	p := &patterns{sets: setPool{}, names: map[string]*hit{}}
 	for _, r := range rules {
 		if err := p.addRule(r); err != nil {
 			return nil, fmt.Errorf("rule %s: %w", r.kind, err)
@@ -89,20 +92,25 @@ func (p *patterns) addRule(r *rule) error {
 		starts = &p.atWord
 	}
 	if r.name != nil {
-		*starts = append(*starts, p.add(r.name, rest{hit: &hit{typ: hitName, shapes: shapes}}).next...)
+		name := fmt.Sprint(r.wordStart, r.name)
+		if p.names[name] == nil {
+			p.names[name] = &hit{typ: hitName}
+			*starts = append(*starts, p.add(r.name, rest{hit: p.names[name]}).next...)
+		}
+		p.names[name].shapes = append(p.names[name].shapes, shapes...)
 		return nil
 	}
 	for _, s := range shapes {
 		switch {
-		case s.from > 0:
+		case s.from > 0 || r.pem:
 			*starts = append(*starts, p.addOpening(s, hitShape))
 		case s.prefix < 2:
 			return fmt.Errorf("%s would hold back ordinary words", r.secret)
-		case s.weak && !r.pem:
+		case s.weak:
 			p.outsideBlob = append(p.outsideBlob, p.addOpening(s, hitShape))
 		default:
 			p.atWord = append(p.atWord, p.addOpening(s, hitShape))
-			if !r.wordStart && s.prefix >= shortestGlued {
+			if !r.wordStart && s.prefix >= shortPrefix {
 				p.anywhere = append(p.anywhere, p.addOpening(s, hitGlued))
 			}
 		}
