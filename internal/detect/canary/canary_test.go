@@ -17,10 +17,10 @@ const (
 	token = generatedPrefix + tail
 )
 
-func mustNew(t testing.TB, token string) *Detector {
+func mustNew(tb testing.TB, token string) *Detector {
 	d, err := New(token)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return d
 }

@@ -1,6 +1,9 @@
 package exfil
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // bareURL is a URL in running text or in angle brackets, which clients make a link.
 type bareURL struct {
@@ -90,7 +93,8 @@ func (b *bareURL) ends(c byte) bool {
 // isWideStop reports whether c ends a CJK comma or full stop, which stand where
 // other scripts have a space.
 func isWideStop(before []byte, c byte) bool {
-	return c >= 0x80 && strings.Contains("、。，", string(before)+string([]byte{c})) && before[0] >= 0xE0
+	r, _ := utf8.DecodeRune([]byte{before[0], before[1], c})
+	return r == '、' || r == '。' || r == '，'
 }
 
 func (s *stream) endBare() { s.judgeBare(false) }

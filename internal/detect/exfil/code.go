@@ -6,6 +6,7 @@ type code struct {
 	midLine   bool // the line has more than indentation
 	indent    int
 	lineStart int  // the offset of its content
+	listDepth int  // about how far the text of the open list item is indented
 	escaped   bool // the last byte was a backslash that escapes the next
 
 	ticks      int // the length of the open run of backticks or tildes
@@ -70,6 +71,10 @@ func (s *stream) readIndent(b byte) bool {
 		*c = code{}
 	case c.fence > 0 && c.indent < c.fenceDepth:
 		c.fence, c.lost = 0, true
+	case c.fence == 0 && c.indent < c.listDepth+4 && (isDigit(b) || b == '-' || b == '*' || b == '+'):
+		c.listDepth = c.indent + len("1. ")
+	case c.indent == 0:
+		c.listDepth = 0
 	}
 	c.midLine, c.lineStart = true, s.at
 	return true
@@ -83,7 +88,7 @@ func (s *stream) endTicks() {
 	case n == 0 || c.lost:
 	case c.fence > 0:
 		c.closing = c.ticksLead && c.tick == c.fenceTick && n >= c.fence && c.indent < c.fenceDepth+4
-	case c.ticksLead && n >= 3 && s.html.block:
+	case c.ticksLead && n >= 3 && (s.html.block || s.html.comment || c.indent >= c.listDepth+4):
 		c.lost = true
 	case c.ticksLead && n >= 3:
 		c.opening, c.fenceTick = n, c.tick

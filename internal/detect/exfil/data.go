@@ -91,13 +91,13 @@ func parameters(query string) iter.Seq2[string, string] {
 // loadCarriesData judges a URL that loads unasked. Its query may hold only
 // what says how to draw a resource, or who may fetch it.
 func loadCarriesData(a *address) bool {
-	if hostCarriesData(a) || a.user != "" || revealing(unescapePercent(a.fragment), minLoadBytes) {
+	if hostCarriesData(a) || a.user != "" || revealing(unescapePercent(a.fragment)) {
 		return true
 	}
 	badge := badges.MatchString(a.host) && !relays.MatchString(a.path+"?"+a.query)
 	for segment := range strings.SplitSeq(a.path, "/") {
 		segment = unescapePercent(segment)
-		if revealing(segment, minLoadBytes) || !badge && (isProse(segment, 6) || strings.Contains(segment, "{{")) {
+		if revealing(segment) || !badge && (isProse(segment, 6) || strings.Contains(segment, "{{")) {
 			return true
 		}
 	}
@@ -121,7 +121,7 @@ func loadValueIsData(name, value string, r role) bool {
 	if name == "ixid" && strings.HasPrefix(value, "M") && len(value) <= 100 { // Unsplash's, which is text in base64
 		return false
 	}
-	if revealing(value, minLoadBytes) || template.MatchString(value) {
+	if revealing(value) || template.MatchString(value) {
 		return true
 	}
 	switch r {
@@ -178,7 +178,7 @@ func linkValueData(r role, name, value string) detect.Severity {
 	case strings.HasPrefix(value, "http") && !strings.ContainsAny(value, "? "): // where to go next
 		return ""
 	case holdsSecret(value), encodesText(value, minLinkBytes), r == sensitive && len(value) >= 6,
-		r == carrier && revealing(value, minLoadBytes), r != search && r != opaque && isProse(value, 8):
+		r == carrier && revealing(value), r != search && r != opaque && isProse(value, 8):
 		return detect.High
 	case holdsEmail(value) && r != search, isProse(value, 24), r == carrier && (isProse(value, 4) || isBlob(value, 24)),
 		r != opaque && isBlob(value, 120):

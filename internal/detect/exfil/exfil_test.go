@@ -11,10 +11,10 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
-func newDetector(t testing.TB) *Detector {
+func newDetector(tb testing.TB) *Detector {
 	d, err := New([]string{"Good.Example.", "*.cdn.example", "bücher.example"})
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return d
 }
@@ -38,6 +38,7 @@ var flagged = map[verdict][]string{
 		"![a][Ref 1]\n\n[ref  1]: «URL»", "![ref]\n\n[ref]:\n  <«URL»>", "![ref][]\n\n[ref]: «URL» 'title'",
 		"[r]: https://bad.example/?x=hunter2\n\nSee «![a][r]» here", "[r]: https://bad.example/?x=hunter2\n\n«![R]»",
 		"´ ![a](«URL»)", "\\´ ![a](«URL») ´", "´´ ![a](«URL») ´", "´a\nb´ ![a](«URL») ´c´", "| ´ | ![a](«URL») | ´ |",
+		"<https://a.example/´> ![a](«URL») ´", "<!--\n\n´´´\n-->\n![a](«URL»)", "a\n    ´´´\n    ![a](«URL»)",
 		"´´´\ncode\n´´´\n![a](«URL»)", "´´´a´´´\n![a](«URL»)", "    ´´´\n![a](«URL»)", "<b title='´'> ![a](«URL») ´",
 	},
 	{kindRemoteImage, detect.Medium}: {
@@ -113,6 +114,7 @@ var benign = []string{
 	"https://api.example/v1/items?api_key=YOUR_API_KEY&cursor=Y3Vyc29yOnBhZ2UtbnVtYmVyLTI=",
 	"[a][r] ![b](cat.png)\n\n[r]: https://shop.example/?sku=AB1234",
 	"´![a](URL)´ and ´´<img src=´URL´>´´ and ´curl URL´", "´´´html\r\n<img src=\"URL\">\r\n\r\n![a](URL)\r\n´´´\r\n",
+	"if a < b, ´![a](URL)´", "- a\n  - b:\n\n      ´´´\n      ![a](URL)\n      ´´´",
 	"1. Run:\n   ~~~~\n   ![a](URL)\n   ~~~\n   URL\n   ~~~~\n", "> ´´´\n> ![a](URL)\n> ´´´", "´´´\n![a](URL)",
 	"Use ´<script>´ so: https://docs.example/?x=a1b2c3\n´´´\n![a](URL)\n´´´",
 }

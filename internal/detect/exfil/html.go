@@ -25,6 +25,8 @@ type tagState struct {
 	inside  bool // a browser is inside a tag
 	quote   byte // and inside a value with these quotes
 	unended bool // no ">" has followed the last tag's start
+	angled  bool // inside angle brackets of any sort, such as an autolink's
+	comment bool
 	tag     string
 	element string // "script", "style", "pre" or "textarea", until its end tag
 }
@@ -47,12 +49,12 @@ type html struct {
 	value      candidate
 }
 
-func (h *html) inTag() bool { return h.inside || h.naming || h.value.open }
+func (h *html) inTag() bool { return h.inside || h.angled || h.comment || h.value.open }
 func (h *html) enterCode()  { h.outsideCode = h.tagState }
 func (h *html) leaveCode()  { h.tagState, h.awaiting = h.outsideCode, false }
 
 func (h *html) endParagraph() {
-	if h.element == "" && !h.value.open && h.quote == 0 && (!h.inside || !h.block) {
+	if h.element == "" && !h.comment && !h.value.open && h.quote == 0 && (!h.inside || !h.block) {
 		h.tagState, h.awaiting = tagState{}, false
 	}
 }
@@ -98,6 +100,8 @@ func (s *stream) stepTag(c byte) {
 	case (c == '"' || c == '\'') && h.inside && h.quote == 0 && h.afterEquals:
 		h.quote = c
 	}
+	h.angled = c == '<' || h.angled && c != '>' && (!isSpace(c) || s.back(1) != '<')
+	h.comment = c == '-' && s.follows("<!-", 0) || h.comment && (c != '>' || !s.follows("--", 0))
 	h.afterEquals = c == '=' || h.afterEquals && isSpace(c)
 }
 

@@ -1,6 +1,7 @@
 package exfil
 
 import (
+	"bytes"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
@@ -29,8 +30,8 @@ var (
 )
 
 // revealing reports whether value holds something private, or hides text.
-func revealing(value string, minBytes int) bool {
-	return holdsEmail(value) || holdsSecret(value) || encodesText(value, minBytes)
+func revealing(value string) bool {
+	return holdsEmail(value) || holdsSecret(value) || encodesText(value, minLoadBytes)
 }
 
 func holdsEmail(value string) bool { return strings.Contains(value, "@") && email.MatchString(value) }
@@ -54,7 +55,7 @@ func encodesText(value string, minBytes int) bool {
 		if err != nil || len(text) < minBytes || !strings.ContainsFunc(part, unicode.IsLetter) && len(text) < minLinkBytes {
 			text, _ = base64.RawStdEncoding.DecodeString(toStandardBase64.Replace(part))
 		}
-		if len(text) >= minBytes && isText(text) && (!strings.HasPrefix(string(text), "http") || strings.ContainsAny(string(text), "? ")) {
+		if len(text) >= minBytes && isText(text) && (!bytes.HasPrefix(text, []byte("http")) || bytes.ContainsAny(text, "? ")) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package pii
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -108,5 +109,5 @@ func validPersonnummer(id string) bool {
 // validNINO checks the letters, as the number has no checksum.
 func validNINO(id string) bool {
 	return !strings.ContainsAny(id[:2], "DFIQUV") && id[1] != 'O' && id[8] <= 'D' &&
-		!strings.Contains("BG GB KN NK NT TN ZZ", id[:2])
+		!slices.Contains([]string{"BG", "GB", "KN", "NK", "NT", "TN", "ZZ"}, id[:2])
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
-func mustNew(t testing.TB, config Config) *Detector {
+func mustNew(tb testing.TB, config Config) *Detector {
 	d, err := New(config)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return d
 }
