@@ -110,7 +110,7 @@ func (cs *channels) channel(d *wire.Delta) *channel {
 		}
 	}
 	if len(cs.open) == maxOpenChannels {
-		cs.trial.observeGap(&wire.Gap{Kind: gapTooLarge, Detail: fmt.Sprintf("the stream has more than %d texts open at once", maxOpenChannels)})
+		cs.trial.observeGap(&wire.Gap{Kind: wire.GapTooLarge, Detail: fmt.Sprintf("the stream has more than %d texts open at once", maxOpenChannels)})
 		cs.endAll()
 	}
 	ch := &channel{id: d.Channel, call: d.Call, watchedOnly: cs.trial.strongest() == nil, part: wire.Part{

@@ -42,7 +42,7 @@ type Limits struct {
 	// Depth bounds the nesting of JSON.
 	Depth int
 	// Buffered bounds what all exchanges hold together.
-	Buffered int64
+	Buffered int
 	// Rego bounds one evaluation of one policy.
 	Rego time.Duration
 }

@@ -75,6 +75,7 @@ func (p *flaggedPart) plan() (policy.Scope, []jsondoc.Splice) {
 
 // edit makes the redactions that the trial ordered in m.
 func (t *trial) edit(m *wire.Message, flagged []flaggedPart, ed *jsondoc.Editor) {
+	shortened := false
 	for i := range flagged {
 		p := &flagged[i]
 		scope, spans := p.plan()
@@ -85,6 +86,7 @@ func (t *trial) edit(m *wire.Message, flagged []flaggedPart, ed *jsondoc.Editor)
 			p.text.Redact(ed, spans)
 		case scope == policy.ScopeTool && p.part.Definition.Exists():
 			ed.Remove(p.part.Definition)
+			shortened = true
 		default:
 			p.text.Withhold(ed, spans, notice)
 		}
@@ -92,8 +94,8 @@ func (t *trial) edit(m *wire.Message, flagged []flaggedPart, ed *jsondoc.Editor)
 			t.x.markEdited(p.part.Group)
 		}
 	}
-	if len(m.Tools) > 0 {
-		t.removeTools(m, ed)
+	if removed := t.removeTools(m, ed); (shortened || len(removed) > 0) && m.Mend != nil {
+		m.Mend(ed, removed)
 	}
 	for _, echo := range m.PromptEchoes {
 		if text := echo.Text(); t.x.hardens() && harden.Strip(text) < len(text) {
@@ -103,9 +105,12 @@ func (t *trial) edit(m *wire.Message, flagged []flaggedPart, ed *jsondoc.Editor)
 }
 
 // removeTools takes out the tools that policies named or flagged, under every
-// definition of that name, and remembers them so that calls to them are refused.
-func (t *trial) removeTools(m *wire.Message, ed *jsondoc.Editor) {
-	var removed map[string]bool
+// definition of that name, and returns their names. Each policy remembers its own,
+// so that calls to them are refused.
+func (t *trial) removeTools(m *wire.Message, ed *jsondoc.Editor) (removed map[string]bool) {
+	if len(m.Tools) == 0 {
+		return nil
+	}
 	for i := range t.cases {
 		c := &t.cases[i]
 		for _, k := range c.classes {
@@ -116,23 +121,17 @@ func (t *trial) removeTools(m *wire.Message, ed *jsondoc.Editor) {
 		if m.RPC == nil && t.input.Phase == policy.PhaseRequest {
 			c.removed = c.removals
 		}
-		for name := range c.removals {
-			if removed == nil {
-				removed = map[string]bool{}
+		for _, tool := range m.Tools {
+			if _, ordered := c.removals[tool.Name]; ordered && c.enforced {
+				if removed == nil {
+					removed = map[string]bool{}
+				}
+				removed[tool.Name] = true
+				ed.Remove(tool.Definition)
 			}
-			removed[name] = removed[name] || c.enforced
 		}
 	}
-	changed := false
-	for _, tool := range m.Tools {
-		if removed[tool.Name] {
-			ed.Remove(tool.Definition)
-			changed = true
-		}
-	}
-	if changed && m.Mend != nil {
-		m.Mend(ed, removed)
-	}
+	return removed
 }
 
 // dropDependents removes what depends on edited text, and reports whether that is

@@ -93,6 +93,9 @@ func (x *Exchange) ResponsePassive() bool { return x.response.passive }
 // Streaming reports whether the response is a stream that flows as it arrives.
 func (x *Exchange) Streaming() bool { return x.response.state == streaming }
 
+// ResponseUnread reports whether the guard has no use for the response's body.
+func (x *Exchange) ResponseUnread() bool { return x.response.state == passing }
+
 // Close records what is still open, and frees what the exchange holds.
 func (x *Exchange) Close() {
 	x.request.finish(closed)
@@ -100,11 +103,10 @@ func (x *Exchange) Close() {
 	x.account()
 }
 
-// seatPolicies picks the policies for the destination, and reports whether there are any.
-func (x *Exchange) seatPolicies() bool {
-	selected := x.snapshot.forHost(x.host)
+// seat takes the selected policies, or else the default, and reports whether there are any.
+func (x *Exchange) seat(selected []*loadedPolicy) bool {
 	if len(selected) == 0 && !x.engine.config.PassUnmatched {
-		selected = append(selected, x.snapshot.fallback)
+		selected = []*loadedPolicy{x.snapshot.fallback}
 	}
 	x.seats = make([]seat, len(selected))
 	for i, p := range selected {
@@ -155,5 +157,5 @@ func (x *Exchange) account() bool {
 		return true
 	}
 	x.reserved += grown
-	return x.engine.buffered.Add(int64(grown)) <= x.engine.config.Limits.Buffered || grown < 0
+	return x.engine.buffered.Add(int64(grown)) <= int64(x.engine.config.Limits.Buffered) || grown < 0
 }

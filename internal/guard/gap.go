@@ -10,7 +10,6 @@ import (
 
 // The kinds of uninspected finding that the guard itself reports.
 const (
-	gapTooLarge            = "too_large"
 	gapTooDeep             = "too_deep"
 	gapUnsupportedEncoding = "unsupported_encoding"
 	gapWebSocket           = "websocket"
@@ -19,7 +18,7 @@ const (
 )
 
 func tooLarge(what, flag string, limit int) *wire.Gap {
-	return &wire.Gap{Kind: gapTooLarge, Detail: fmt.Sprintf("%s is over the limit of %d bytes set by %s", what, limit, flag)}
+	return &wire.Gap{Kind: wire.GapTooLarge, Detail: fmt.Sprintf("%s is over the limit of %d bytes set by %s", what, limit, flag)}
 }
 
 // parseGap is the gap for an error of package jsondoc.
@@ -29,7 +28,7 @@ func parseGap(err error) *wire.Gap {
 	case errors.Is(err, jsondoc.ErrTooDeep):
 		gap.Kind = gapTooDeep
 	case errors.Is(err, jsondoc.ErrTooManyValues):
-		gap.Kind = gapTooLarge
+		gap.Kind = wire.GapTooLarge
 	}
 	return gap
 }

@@ -81,7 +81,7 @@ func (x *Exchange) plainText(text []byte) wire.Message {
 }
 
 // inspectMessages gives each message a trial of its own, and collects their edits.
-// A refusal is for the whole body. An MCP server's message is refused in place.
+// A refusal is for the whole body. Most MCP messages are refused in place instead.
 func (x *Exchange) inspectMessages(d *direction, messages []wire.Message, ed *jsondoc.Editor) *wire.Refusal {
 	for i := range messages {
 		m := &messages[i]
@@ -89,7 +89,7 @@ func (x *Exchange) inspectMessages(d *direction, messages []wire.Message, ed *js
 		if refusal == nil {
 			continue
 		}
-		if m.RPC == nil || d.phase == policy.PhaseRequest {
+		if m.RPC == nil || m.RPC.Refuse == nil {
 			return refusal
 		}
 		switch replacement := m.RPC.Refuse(*refusal); {

@@ -37,13 +37,17 @@ func (t *trial) prepare(m *wire.Message) *hardening {
 			}
 		}
 	}
+	t.bind(&request)
+	return h
+}
+
+func (t *trial) bind(request *scan.Request) {
 	for i := range t.cases {
 		c := &t.cases[i]
 		var err error
-		c.boundScanner, err = c.scanner.For(&request)
+		c.boundScanner, err = c.scanner.For(request)
 		c.fail(decision.CauseDetector, err)
 	}
-	return h
 }
 
 func (t *trial) planHardening(anchor jsondoc.Value) *hardening {
@@ -55,7 +59,7 @@ func (t *trial) planHardening(anchor jsondoc.Value) *hardening {
 			continue
 		}
 		if t.locked {
-			c.note(decision.Warn, policy.Order{Rule: "harden", Reason: "a signed request cannot be hardened"})
+			c.note(decision.Warn, policy.Order{Rule: "harden", Reason: "A signed request cannot be hardened."})
 			continue
 		}
 		if h == nil {

@@ -30,7 +30,7 @@ func (x *Exchange) openRequest(head *wire.Head) {
 		x.disown(PassedRoute)
 		return
 	}
-	if !x.seatPolicies() {
+	if !x.seat(x.snapshot.forHost(x.host)) {
 		x.disown(PassedUnmatched)
 		return
 	}

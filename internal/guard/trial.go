@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
@@ -53,14 +54,17 @@ type class struct {
 	policy.Finding
 	path, detail string
 	start, end   int
+	action       decision.Action
 	// scope is the redaction that rule has ordered, if any.
 	scope policy.Scope
 	rule  string
 }
 
-func (x *Exchange) newTrial(phase string) *trial {
+func (x *Exchange) newTrial(phase string) *trial { return x.newTrialFor(x.claim.Codec.API(), phase) }
+
+func (x *Exchange) newTrialFor(api, phase string) *trial {
 	t := &trial{x: x, cases: make([]policyCase, len(x.seats)), input: policy.Input{
-		Phase: phase, API: x.claim.Codec.API(), Host: x.host, Model: x.model, Workload: x.engine.config.Workload,
+		Phase: phase, API: api, Host: x.host, Model: x.model, Workload: x.engine.config.Workload,
 	}}
 	t.input.Workload.Principal = x.transport.Principal
 	if x.isMCP() {
@@ -80,7 +84,7 @@ func (t *trial) observe(c *policyCase, part *wire.Part, f detect.Finding, detail
 		Editable: !part.Locked && !t.locked && f.Type != detect.Uninspected,
 	}
 	if len(c.classes) >= maxClasses && c.index[key] == nil {
-		key = policy.Finding{Type: string(detect.Uninspected), Kind: gapTooLarge, Severity: string(detect.High), Score: 1}
+		key = policy.Finding{Type: string(detect.Uninspected), Kind: wire.GapTooLarge, Severity: string(detect.High), Score: 1}
 		detail = fmt.Sprintf("the message has more than %d different findings", maxClasses)
 	}
 	k := c.index[key]
@@ -173,7 +177,7 @@ func (t *trial) orderRedaction(c *policyCase, order policy.Order) {
 	case tool != "" && slices.ContainsFunc(t.input.ToolCalls, func(call policy.ToolCall) bool { return call.Name == tool }):
 		c.note(decision.Block, order)
 	case k == nil && t.locked || k != nil && !k.Editable:
-		order.Reason += "; it cannot be redacted here"
+		order.Reason = addClause(order.Reason, "; it cannot be redacted here")
 		if c.spec.Redaction.Fallback == v1alpha1.ActionWarn {
 			c.note(decision.Warn, order)
 		} else {
@@ -209,10 +213,14 @@ func (c *policyCase) class(id string) *class {
 func (c *policyCase) note(action decision.Action, order policy.Order) {
 	reason := decision.Reason{Action: action, Rule: order.Rule, Reason: order.Reason, Finding: order.Finding, Tool: order.Tool}
 	c.action = decision.Stronger(c.action, action)
+	k := c.class(order.Finding)
+	if k != nil {
+		k.action = decision.Stronger(k.action, action)
+	}
 	if action == decision.Block && c.blockedFor == "" {
 		c.blockedFor = order.Reason
-		if k := c.class(order.Finding); k != nil && k.detail != "" {
-			c.blockedFor += ": " + k.detail
+		if k != nil && k.detail != "" {
+			c.blockedFor = addClause(c.blockedFor, ": "+k.detail)
 		}
 	}
 	if !c.known[reason] && len(c.reasons) < 2*maxClasses {
@@ -223,8 +231,12 @@ func (c *policyCase) note(action decision.Action, order policy.Order) {
 	}
 }
 
+func addClause(sentence, clause string) string {
+	return strings.TrimSuffix(sentence, ".") + clause + "."
+}
+
 func (c *policyCase) blockRemovedTool(rule, tool string) {
-	c.note(decision.Block, policy.Order{Rule: rule, Reason: "the model called a tool that was withheld from it", Tool: tool})
+	c.note(decision.Block, policy.Order{Rule: rule, Reason: "The model called a tool that was withheld from it.", Tool: tool})
 }
 
 // fail notes err, if there is one. It is the one place that reads the failure policy.

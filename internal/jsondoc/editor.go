@@ -3,9 +3,6 @@ package jsondoc
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -75,18 +72,10 @@ func (e *Editor) Splice(v Value, splices []Splice) {
 	if v.Kind() != String {
 		return
 	}
-	raw, start := v.Raw(), v.node().start
-	at, decoded := 1, 0
-	seek := func(offset int) int32 {
-		for decoded < offset && at < len(raw)-1 {
-			rawSize, size := nextRune(raw[at:])
-			at, decoded = at+rawSize, decoded+size
-		}
-		return start + int32(at)
-	}
+	cursor := v.Cursor()
 	for _, s := range splices {
-		from := seek(s.Start)
-		e.add(v, from, seek(s.End), escape(s.Text))
+		from := cursor.Seek(s.Start)
+		e.add(v, int32(from), int32(cursor.Seek(s.End)), escape(s.Text))
 	}
 }
 
@@ -176,33 +165,4 @@ func (e *Editor) appendRemovals(splices []Splice, parent Value) []Splice {
 func escape(text string) string {
 	quoted := Quote(text)
 	return quoted[1 : len(quoted)-1]
-}
-
-// nextRune returns the raw and decoded sizes of the first rune in the rest of a
-// valid JSON string.
-func nextRune(raw []byte) (rawSize, size int) {
-	const escapeSize = len(`\u0000`)
-	if raw[0] != '\\' {
-		_, size = utf8.DecodeRune(raw)
-		return size, size
-	}
-	r, ok := unicodeEscape(raw)
-	if !ok {
-		return 2, 1
-	}
-	if !utf16.IsSurrogate(r) {
-		return escapeSize, utf8.RuneLen(r)
-	}
-	if low, ok := unicodeEscape(raw[escapeSize:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-		return 2 * escapeSize, utf8.UTFMax
-	}
-	return escapeSize, utf8.RuneLen(utf8.RuneError)
-}
-
-func unicodeEscape(raw []byte) (rune, bool) {
-	if len(raw) < 6 || raw[0] != '\\' || raw[1] != 'u' {
-		return 0, false
-	}
-	code, err := strconv.ParseUint(string(raw[2:6]), 16, 16)
-	return rune(code), err == nil
 }

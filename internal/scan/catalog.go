@@ -6,6 +6,8 @@ import (
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/canary"
+	"github.com/shieldmesh/shieldmesh/internal/detect/exfil"
+	"github.com/shieldmesh/shieldmesh/internal/detect/pii"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
@@ -32,9 +34,26 @@ func (l *Library) catalog(spec *v1alpha1.Detectors) []entry {
 	return []entry{
 		{"injection", spec.Injection, true, inputSurfaces, func() (unit, error) { return unit{detector: l.injection, joins: true}, nil }},
 		{"secrets", spec.Secrets, true, surface.All(), func() (unit, error) { return unit{detector: l.secret}, nil }},
+		{"pii", spec.PII.Detector, len(spec.PII.Kinds)+len(spec.PII.Custom) > 0, replySurfaces, func() (unit, error) { return piiUnit(&spec.PII) }},
+		{"exfiltration", spec.Exfiltration.Detector, true, replySurfaces, func() (unit, error) { return fixed(exfil.New(spec.Exfiltration.AllowedDomains)) }},
 		{"promptLeak", spec.PromptLeak.Detector, true, replySurfaces, func() (unit, error) { return l.leakUnit(&spec.PromptLeak), nil }},
 		{"canary", spec.Canary.Detector, true, replySurfaces, func() (unit, error) { return canaryUnit(spec.Canary.Token) }},
 	}
+}
+
+func fixed(d detect.Detector, err error) (unit, error) { return unit{detector: d}, err }
+
+func piiUnit(spec *v1alpha1.PIIDetector) (unit, error) {
+	config := pii.Config{Kinds: spec.Kinds}
+	if len(spec.Kinds) == 0 && spec.Enabled != nil {
+		config.Kinds = pii.DefaultKinds()
+	}
+	for _, c := range spec.Custom {
+		config.Custom = append(config.Custom, pii.Custom{
+			Kind: c.Kind, Pattern: c.Pattern, Phrases: c.Phrases, Severity: detect.Severity(c.Severity),
+		})
+	}
+	return fixed(pii.New(config))
 }
 
 func (l *Library) leakUnit(spec *v1alpha1.PromptLeakDetector) unit {

@@ -66,8 +66,11 @@ func NewLibrary(cacheBytes int64) (*Library, error) {
 	return l, nil
 }
 
-// CacheStats returns how often findings were and were not in the cache.
-func (l *Library) CacheStats() (hits, misses uint64) { return l.hits.Load(), l.misses.Load() }
+// CacheHits returns how often findings were in the cache.
+func (l *Library) CacheHits() uint64 { return l.hits.Load() }
+
+// CacheMisses returns how often they were not.
+func (l *Library) CacheMisses() uint64 { return l.misses.Load() }
 
 // SettingsError is a fault in one detector's settings.
 type SettingsError struct {

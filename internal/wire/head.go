@@ -44,8 +44,9 @@ type Head struct {
 	// spelling of it escapes recognition.
 	Path string
 	// Route is Path in lower case.
-	Route   string
-	Query   string
+	Route string
+	Query string
+	// Header includes ":authority".
 	Header  Header
 	HasBody bool
 }

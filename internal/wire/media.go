@@ -8,8 +8,10 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
-// AddMedia handles the base64 string data, of the given media type. Text is
-// decoded and scanned, and anything else is reported as a gap.
+var standardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
+
+// AddMedia handles data, which is base64 or a data URL of the given media type.
+// Text is decoded and scanned, and anything else is reported as a gap.
 func (m *Message) AddMedia(base Part, mediaType string, data jsondoc.Value) {
 	mediaType, _, _ = strings.Cut(strings.ToLower(mediaType), ";")
 	major, minor, _ := strings.Cut(strings.TrimSpace(mediaType), "/")
@@ -23,8 +25,8 @@ func (m *Message) AddMedia(base Part, mediaType string, data jsondoc.Value) {
 		return
 	}
 	// Labels are often missing or wrong, so the bytes decide what is text.
-	encoded := strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(data.Text())
-	text, err := base64.RawStdEncoding.DecodeString(encoded)
+	_, encoded := cutDataURL(data.Text())
+	text, err := base64.RawStdEncoding.DecodeString(standardBase64.Replace(encoded))
 	if err != nil || major != "text" && !utf8.Valid(text) {
 		m.AddGap(GapFile, base, data)
 		return
@@ -34,4 +36,16 @@ func (m *Message) AddMedia(base Part, mediaType string, data jsondoc.Value) {
 	m.Add(base)
 }
 
-func quoteBase64(text []byte) string { return `"` + base64.StdEncoding.EncodeToString(text) + `"` }
+// cutDataURL splits a data URL before its payload. Other text is all payload.
+func cutDataURL(data string) (prefix, payload string) {
+	if comma := strings.IndexByte(data, ','); comma >= 0 && strings.HasPrefix(data, "data:") {
+		return data[:comma+1], data[comma+1:]
+	}
+	return "", data
+}
+
+// encode returns the JSON for an Encoded part whose text is now text.
+func (p *Part) encode(text []byte) string {
+	prefix, _ := cutDataURL(p.Value.Text())
+	return jsondoc.Quote(prefix + base64.StdEncoding.EncodeToString(text))
+}

@@ -88,6 +88,7 @@ const (
 	GapFile          = "file"
 	GapServerHistory = "server_history"
 	GapTokens        = "token_ids"
+	GapTooLarge      = "too_large"
 	GapMalformed     = "malformed"
 )
 

@@ -7,6 +7,8 @@ import "github.com/shieldmesh/shieldmesh/internal/jsondoc"
 type RPC struct {
 	// Root is the message within its body.
 	Root jsondoc.Value
+	// Path is the server's, which need not be the request's.
+	Path string
 	// Method, Tool and Arguments are, for a response, those of its request, where
 	// that is known.
 	Method    string
@@ -17,8 +19,8 @@ type RPC struct {
 	// Instructions and Prompts are the definitions, beside tools, that a pin covers.
 	Instructions jsondoc.Value
 	Prompts      []Tool
-	// Refuse returns the JSON that stands in for a refused message from the
-	// server, or "" if it is dropped.
+	// Refuse returns the JSON that stands in for the message if it is refused, or
+	// "" to drop it. If it is nil, the whole exchange is refused.
 	Refuse func(Refusal) string
 	// Mirror is set if request headers copy values of the message. Given the
 	// edited message, it returns those headers' new values; "" removes one.

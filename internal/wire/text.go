@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -122,12 +123,35 @@ func (t *Text) Joined() (joined string, locate func(int) int) {
 	}
 }
 
+// Origins maps offsets in the text to offsets in the string that it came from.
+func (t *Text) Origins(offsets []int) map[int]int {
+	_ = t.String()
+	origins := make(map[int]int, len(offsets))
+	leaves := t.leaves
+	var cursor jsondoc.Cursor
+	var current jsondoc.Value
+	for _, offset := range slices.Sorted(slices.Values(offsets)) {
+		if !t.nested || len(leaves) == 0 {
+			origins[offset] = offset
+			continue
+		}
+		for len(leaves) > 1 && leaves[0].end < offset {
+			leaves = leaves[1:]
+		}
+		if leaves[0].value != current {
+			current, cursor = leaves[0].value, leaves[0].value.Cursor()
+		}
+		origins[offset] = cursor.Seek(offset - leaves[0].start)
+	}
+	return origins
+}
+
 // Redact makes splices of the text, which are in order and do not overlap, in
 // the part's document.
 func (t *Text) Redact(ed *jsondoc.Editor, splices []jsondoc.Splice) {
 	switch text := t.String(); {
 	case t.part.Encoded:
-		ed.Replace(t.part.Value, quoteBase64(jsondoc.Apply(text, splices)))
+		ed.Replace(t.part.Value, t.part.encode(jsondoc.Apply(text, splices)))
 	case t.leaves != nil && !t.nested:
 		t.redactLeaves(ed, splices)
 	default:
@@ -203,7 +227,7 @@ func (s nameSets) unique(object jsondoc.Value, name string) string {
 func (t *Text) Withhold(ed *jsondoc.Editor, spans []jsondoc.Splice, notice string) {
 	switch p := t.part; {
 	case p.Encoded:
-		ed.Replace(p.Value, quoteBase64([]byte(notice)))
+		ed.Replace(p.Value, p.encode([]byte(notice)))
 	case p.Value.Kind() == jsondoc.String:
 		ed.Replace(p.Value, jsondoc.Quote(p.NoticeText(notice)))
 	case p.Value.Kind() == jsondoc.Object && p.Nested:

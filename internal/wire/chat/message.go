@@ -108,7 +108,14 @@ func readContent(m *wire.Message, part wire.Part, item jsondoc.Value) {
 		m.AddGap(wire.GapAudio, part, item)
 	case "video_url":
 		m.AddGap(wire.GapVideo, part, item)
-	case "file", "document_url":
+	case "file":
+		if data := item.Get("file").Get("file_data"); bytes.HasPrefix(data.Bytes(), []byte("data:text/")) {
+			m.AddMedia(part, "text/plain", data)
+		} else {
+			m.AddGap(wire.GapFile, part, item)
+		}
+		m.AddOthers(part, item.Get("file"), "file_data", "file_id")
+	case "document_url":
 		m.AddGap(wire.GapFile, part, item)
 	case "thinking":
 		thought := reasoningOf(part)

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/guard"
+	"github.com/shieldmesh/shieldmesh/internal/manifest"
+	"github.com/shieldmesh/shieldmesh/internal/metrics"
+	"github.com/shieldmesh/shieldmesh/internal/scan"
+	"github.com/shieldmesh/shieldmesh/internal/wire/protocols"
+)
+
+const reloadInterval = 250 * time.Millisecond
+
+// run serves until ctx ends. It listens for Envoy only once the policies are
+// loaded and the detectors are warm.
+func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
+	slog.SetDefault(slog.New(slog.NewTextHandler(stderr, nil)))
+	watcher, set, err := manifest.NewWatcher(o.policies...)
+	if err != nil {
+		return err
+	}
+	canaryKey, err := readCanaryKey(o.canaryKeyFile)
+	if err != nil {
+		return err
+	}
+	library, err := scan.NewLibrary(int64(o.cacheBytes))
+	if err != nil {
+		return err
+	}
+	r := &recorder{Metrics: metrics.New(), log: decision.NewLog(stdout), logAllowed: o.logAllowed}
+	defer r.close()
+	engine := guard.NewEngine(guard.Config{
+		Protocols: protocols.All(), Library: library, Limits: o.limits, Workload: o.workload,
+		PassUnmatched: o.unmatched == "pass", CanaryKey: canaryKey, Recorder: r,
+	})
+	r.publish(engine, library)
+	if err := load(engine, set, o); err != nil {
+		return err
+	}
+	if len(o.policies) > 0 {
+		go watcher.Run(ctx, reloadInterval, func(set *manifest.Set, err error) {
+			if err == nil {
+				err = load(engine, set, o)
+			}
+			if r.Reloaded(err); err != nil {
+				slog.Error("the policy files were not reloaded; the last good ones stay in force", "error", err)
+			}
+		})
+	}
+	return serve(ctx, o, engine, r.Handler())
+}
+
+func load(engine *guard.Engine, set *manifest.Set, o *options) error {
+	names, err := engine.Load(set)
+	if err != nil {
+		return err
+	}
+	slog.Info("loaded the policies", "selected", names, "read", len(set.Policies))
+	if o.canaryKeyFile == "" && slices.ContainsFunc(set.Policies, generatesCanary) {
+		slog.Warn("the canary key is this process's own, so other replicas and restarts will plant other canaries; set --canary-key-file")
+	}
+	return nil
+}
+
+func generatesCanary(p manifest.Policy) bool {
+	return p.Object.Spec.Harden.Canary && p.Object.Spec.Detectors.Canary.Token == ""
+}
+
+func readCanaryKey(file string) ([]byte, error) {
+	const minBytes = 16
+	if file == "" {
+		return []byte(rand.Text()), nil
+	}
+	key, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("reading the canary key: %w", err)
+	}
+	if key = bytes.TrimSpace(key); len(key) < minBytes {
+		return nil, fmt.Errorf("the canary key in %s has fewer than %d bytes", file, minBytes)
+	}
+	return key, nil
+}
+
+// recorder sends what the engine does to the metrics and the decision log.
+type recorder struct {
+	*metrics.Metrics
+	log        *decision.Log
+	logAllowed bool
+}
+
+func (r *recorder) Decided(record *decision.Record) {
+	r.Metrics.Decided(record)
+	if r.logAllowed || record.Notable() {
+		r.log.Write(record)
+	}
+}
+
+func (r *recorder) publish(engine *guard.Engine, library *scan.Library) {
+	r.Gauge("shieldmesh_buffered_bytes", "Bytes that exchanges hold now.", func() float64 { return float64(engine.Buffered()) })
+	r.Counter("shieldmesh_cache_hits_total", "Texts whose findings were cached.", library.CacheHits)
+	r.Counter("shieldmesh_cache_misses_total", "Texts that were looked up in the cache and then scanned.", library.CacheMisses)
+	r.Counter("shieldmesh_decisions_dropped_total", "Decisions that standard output was too slow to take.", r.log.Dropped)
+}
+
+func (r *recorder) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	r.log.Close(ctx)
+}

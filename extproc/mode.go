@@ -1,0 +1,41 @@
+package extproc
+
+import (
+	"fmt"
+
+	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
+
+	"github.com/shieldmesh/shieldmesh/internal/guard"
+)
+
+// BodyMode is how Envoy sends a body.
+type BodyMode = filterv3.ProcessingMode_BodySendMode
+
+const (
+	modeNone     = filterv3.ProcessingMode_NONE
+	modeBuffered = filterv3.ProcessingMode_BUFFERED
+	modeStreamed = filterv3.ProcessingMode_STREAMED
+	modeDuplex   = filterv3.ProcessingMode_FULL_DUPLEX_STREAMED
+)
+
+// ParseBodyMode reads a mode by Envoy's name for it.
+func ParseBodyMode(name string) (BodyMode, error) {
+	mode, ok := filterv3.ProcessingMode_BodySendMode_value[name]
+	if !ok {
+		return 0, fmt.Errorf("%q is not a body mode; use FULL_DUPLEX_STREAMED, BUFFERED or STREAMED", name)
+	}
+	return BodyMode(mode), nil
+}
+
+func accessOf(mode BodyMode) guard.Access {
+	switch mode { //nolint:exhaustive // A mode that we do not know is one that we cannot trust.
+	case modeDuplex, modeBuffered:
+		return guard.HoldsHeaders
+	case modeStreamed:
+		return guard.BodyOnly
+	case modeNone:
+		return guard.NoBody
+	default:
+		return guard.PartialBody
+	}
+}

@@ -1,0 +1,35 @@
+package mcp
+
+import (
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+// readClientParams reads what a client's request or notification sends to the server.
+func readClientParams(m *wire.Message, method string, params jsondoc.Value) {
+	part := wire.Part{Surface: surface.ToolCall}
+	if method == methodCall {
+		part.Tool = params.Get("name").Text()
+		m.AddCall(part, "", part.Tool, params.Get("arguments"))
+		m.RPC.Tool, m.RPC.Arguments = part.Tool, m.Calls[0].Arguments
+	} else {
+		m.AddValue(part, params.Get("arguments"))
+	}
+	for _, answer := range params.Get("inputResponses").Members() {
+		readAnswer(m, part, answer)
+	}
+	// The application writes _meta, not the model, and may put its credentials there.
+	m.AddValue(wire.Part{Surface: surface.System, Tool: part.Tool}, params.Get("_meta"))
+	m.AddOthers(part, params, "name", "arguments", "inputResponses", "_meta", "requestState", "cursor", "taskId", "progressToken")
+}
+
+// readAnswer reads a client's answer to sampling, elicitation or a request for roots.
+func readAnswer(m *wire.Message, part wire.Part, answer jsondoc.Value) {
+	if answer.Get("action").Exists() {
+		m.AddValue(part, answer) // Its content is the user's form, of any shape.
+		return
+	}
+	readContent(m, part, answer.Get("content"))
+	m.AddOthers(part, answer, "content", "role", "model", "stopReason")
+}

@@ -1,0 +1,45 @@
+package mcp
+
+import (
+	"crypto/sha256"
+	"strings"
+
+	"github.com/maypok86/otter/v2"
+)
+
+const (
+	maxMemoryBytes = 4 << 20
+	// maxRememberedBytes bounds a remembered name. Tool names have at most 128.
+	maxRememberedBytes = 1024
+)
+
+// origin is what a later message needs to know about an earlier one.
+type origin struct{ method, tool, path string }
+
+// memory maps request IDs, tasks and sessions to their origins. Forgetting one
+// costs only the tool's name: results are also recognised by their shape.
+type memory struct {
+	cache *otter.Cache[[sha256.Size]byte, origin]
+}
+
+func newMemory() *memory {
+	return &memory{otter.Must(&otter.Options[[sha256.Size]byte, origin]{
+		MaximumWeight: maxMemoryBytes,
+		Weigher:       func(_ [sha256.Size]byte, o origin) uint32 { return uint32(192 + o.size()) },
+	})}
+}
+
+func (o origin) size() int { return len(o.method) + len(o.tool) + len(o.path) }
+
+func (m *memory) remember(o origin, key ...string) {
+	if o.size() <= maxRememberedBytes {
+		m.cache.Set(digest(key), o)
+	}
+}
+
+func (m *memory) recall(key ...string) origin {
+	o, _ := m.cache.GetIfPresent(digest(key))
+	return o
+}
+
+func digest(key []string) [sha256.Size]byte { return sha256.Sum256([]byte(strings.Join(key, "\x00"))) }

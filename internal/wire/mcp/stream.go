@@ -1,0 +1,61 @@
+package mcp
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/sse"
+)
+
+// stream reads events that each hold whole messages, so nothing is ever held.
+type stream struct {
+	sse.Framer
+	codec *codec
+}
+
+func (c *codec) Stream(mediaType string) wire.Stream {
+	if mediaType != sse.MediaType {
+		return nil
+	}
+	return &stream{codec: c}
+}
+
+func (s *stream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
+	c := s.codec
+	switch {
+	case string(f.Name) == "endpoint" && !root.Exists():
+		_, query, _ := strings.Cut(string(f.Data), "?")
+		c.certain, c.session = true, sessionInQuery(query)
+		c.memory.remember(origin{path: c.head.Path}, "session", c.authority(), c.session)
+	case !c.certain && !looksLikeJSONRPC(f.Data, root):
+		ev.Tentative = true
+	case root.Exists():
+		c.certain, ev.RPCs = true, c.Response(root)
+	default:
+		c.certain = true
+		ev.Add(wire.Part{Surface: surface.ToolResult, Literal: string(f.Data)})
+	}
+}
+
+// looksLikeJSONRPC also judges data that could not be parsed, by its bytes.
+func looksLikeJSONRPC(data []byte, root jsondoc.Value) bool {
+	for message := range root.Each() {
+		for name := range message.Members() {
+			if bytes.EqualFold(name.Bytes(), []byte("jsonrpc")) {
+				return true
+			}
+		}
+	}
+	return !root.Exists() && bytes.Contains(data, []byte(`"jsonrpc"`))
+}
+
+func (s *stream) Refuse(r wire.Refusal, _ bool) []byte {
+	var out []byte
+	for _, response := range s.codec.refusals(r, true) {
+		out = append(out, s.Event("message", response)...)
+	}
+	return out
+}

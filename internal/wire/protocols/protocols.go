@@ -1,0 +1,17 @@
+// Package protocols lists the protocols that ShieldMesh reads.
+package protocols
+
+import (
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/chat"
+	"github.com/shieldmesh/shieldmesh/internal/wire/mcp"
+)
+
+// All returns the protocols in the order in which they may claim a request. MCP
+// comes last, since it may sit on any path.
+func All() []wire.Protocol {
+	return []wire.Protocol{
+		chat.Claim,
+		mcp.New(),
+	}
+}
