@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // ShieldPolicyKind is the kind of a ShieldPolicy.
 const ShieldPolicyKind = "ShieldPolicy"
@@ -54,6 +57,14 @@ type ShieldPolicySpec struct {
 	// Harden adds defences to the system prompt of LLM requests.
 	// +optional
 	Harden Harden `json:"harden,omitzero"`
+
+	// MCP says what is asked of MCP servers that have no pin.
+	// +optional
+	MCP MCPSettings `json:"mcp,omitzero"`
+
+	// Tools holds settings for tools, by name. The first match wins.
+	// +optional
+	Tools []ToolSettings `json:"tools,omitempty"`
 
 	// Rules replace the default action for the findings that they match. The
 	// first match wins.
@@ -134,6 +145,36 @@ type Harden struct {
 	// Spotlight also wraps tool results in markers that the rules explain as data.
 	// +optional
 	Spotlight bool `json:"spotlight,omitempty"`
+}
+
+// MCPSettings says what is asked of MCP servers that have no MCPServerPin. By
+// default, nothing is.
+type MCPSettings struct {
+	// RequirePins refuses them.
+	// +optional
+	RequirePins bool `json:"requirePins,omitempty"`
+
+	// TrustOnFirstUse pins each to the definitions that it shows first. Every
+	// filter process learns them anew.
+	// +optional
+	TrustOnFirstUse bool `json:"trustOnFirstUse,omitempty"`
+}
+
+// ToolSettings constrains the results of some tools, in MCP and in LLM requests.
+type ToolSettings struct {
+	// Match is the tools' name. "*" matches any run of characters.
+	Match string `json:"match"`
+
+	// OutputSchema is a JSON Schema that results must meet, beside any that the
+	// server declares. It also covers JSON that comes as text.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	OutputSchema *runtime.RawExtension `json:"outputSchema,omitempty"`
+
+	// MaxFieldLength is the most characters that a string in a result may have.
+	// Text that is not JSON is one string.
+	// +optional
+	MaxFieldLength int32 `json:"maxFieldLength,omitempty"`
 }
 
 // Rule sets the action for some findings.

@@ -1,0 +1,78 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// MCPServerPinKind is the kind of an MCPServerPin.
+const MCPServerPinKind = "MCPServerPin"
+
+// MCPServerPin lists the approved definitions of one MCP server. Anything else
+// that the server offers is withheld. A pin never exempts results from inspection.
+// +kubebuilder:object:root=true
+type MCPServerPin struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec MCPServerPinSpec `json:"spec"`
+}
+
+// MCPServerPinSpec identifies a server and its approved definitions.
+type MCPServerPinSpec struct {
+	// URL is where requests to the server go. Its scheme, case, default port,
+	// trailing slash and query do not matter.
+	URL string `json:"url"`
+
+	// Aliases are other URLs of the same server.
+	// +optional
+	Aliases []string `json:"aliases,omitempty"`
+
+	// ServerVersion is the version that the server gave when it was pinned. It is
+	// for people, and is not checked.
+	// +optional
+	ServerVersion string `json:"serverVersion,omitempty"`
+
+	// IgnoreMeta names keys of a definition's _meta that are left out of its digest.
+	// +optional
+	IgnoreMeta []string `json:"ignoreMeta,omitempty"`
+
+	// Instructions pins the server's instructions. Without it, they are not pinned.
+	// +optional
+	Instructions *PinnedInstructions `json:"instructions,omitempty"`
+
+	// Tools are the approved tools.
+	// +optional
+	Tools []PinnedDefinition `json:"tools,omitempty"`
+
+	// Prompts are the approved prompts. An empty list approves none. Without a
+	// list, prompts are not pinned.
+	// +optional
+	Prompts []PinnedDefinition `json:"prompts,omitzero"`
+}
+
+// PinnedDefinition is an approved tool or prompt.
+type PinnedDefinition struct {
+	Name string `json:"name"`
+
+	// Digests are the approved versions, each as "v1:sha256:HEX". List two during
+	// a rollout.
+	Digests []string `json:"digests"`
+
+	// Definition is the approved one, as the server lists it. It supplies diffs,
+	// schemas and annotations.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Definition *runtime.RawExtension `json:"definition,omitempty"`
+}
+
+// PinnedInstructions is a server's approved instructions.
+type PinnedInstructions struct {
+	// Digests are the approved versions. A server without instructions has those
+	// of the empty text.
+	Digests []string `json:"digests"`
+
+	// Text is the approved one, for diffs.
+	// +optional
+	Text string `json:"text,omitempty"`
+}
