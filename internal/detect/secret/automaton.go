@@ -60,7 +60,7 @@ func determinize(nodes []node, starts []int) (*trigger, error) {
 
 	s := subsets{nodes: nodes, trigger: t, known: map[string]uint16{}}
 	s.number(nil)
-	for state := 0; state < len(s.members); state++ {
+	for state := 0; state < len(s.members); state++ { //nolint:intrange // the loop adds members
 		if len(s.members) >= hitFlag {
 			return nil, errors.New("the rules need too many states")
 		}

@@ -19,10 +19,10 @@ const prose = `The ferry leaves at half past six, so we should be on the quay a 
 func fill(unit string, size int) string { return strings.Repeat(unit, size/len(unit)+1) }
 
 // craftedTexts returns texts that are built to make the detector work hard.
-func craftedTexts(t testing.TB, size int) map[string]string {
+func craftedTexts(tb testing.TB, size int) map[string]string {
 	g := newGenerator(15)
 	var names, prefixes, samples []string
-	for _, r := range allRules(t) {
+	for _, r := range allRules(tb) {
 		s := g.sample(r)
 		samples = append(samples, s.text())
 		if r.name != nil {

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp/syntax"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -81,12 +82,12 @@ func (p setPool) sequence(re *syntax.Regexp) []*byteSet {
 
 func (p setPool) class(ranges []rune) *byteSet {
 	var s byteSet
-	for i := 0; i < len(ranges); i += 2 {
-		last := min(ranges[i+1], utf8.RuneSelf-1)
-		if ranges[i+1] == unicode.MaxRune {
+	for bounds := range slices.Chunk(ranges, 2) {
+		last := min(bounds[1], utf8.RuneSelf-1)
+		if bounds[1] == unicode.MaxRune {
 			last = 0xff
 		}
-		for b := ranges[i]; b <= last; b++ {
+		for b := bounds[0]; b <= last; b++ {
 			s[b] = true
 		}
 	}

@@ -46,7 +46,7 @@ const (
 	cueWords = `key|token|secret|passw|authoriz|credential|login|contribsys`
 	// vetoWords end the name of something that is no secret: api_key_id, nextPageToken.
 	vetoWords = `[_ .-](?:id|sha|rev|arn|url|ref|tag)|(?-i:[a-z]I[dD])|uuid|hash|sha1|sha256|commit|digest|` +
-		`checksum|fingerprint|name|version|revision|` +
+		`checksum|fingerprint|name|version|revision|x-amz-credential|` +
 		`(?:page|next|continuation|pagination|cursor|sync|resume|progress|idempotency|publickey)[_ -]?token|` +
 		`(?:public|pub|cache|idempotency|partition|primary|foreign|sort|object|site|gpg|host)[_ -]?key`
 

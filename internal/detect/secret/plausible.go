@@ -78,7 +78,7 @@ func barePassword(value string) bool {
 	var t texture
 	t.measure(value)
 	hasSymbol := t.has("@#$%^") || strings.Contains(strings.TrimRight(value, "!"), "!")
-	if isCode := t.has("([{") || t.has(".=:") && !hasSymbol; isCode && !t.random(8) {
+	if isCode := t.has("([{") || t.has(".=:") && !hasSymbol; isCode && (t.rough < 7 || t.rough <= t.smooth) {
 		return false
 	}
 	return (hasSymbol || t.has(digits) || t.random(6)) && t.has(letters) && isPassword(value, &t)

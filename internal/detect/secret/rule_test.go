@@ -122,8 +122,8 @@ func (c *countingTransport) RoundTrip(*http.Request) (*http.Response, error) {
 
 func TestSecretsAreNeverValidated(t *testing.T) {
 	transport, usual := &countingTransport{}, http.DefaultTransport
-	http.DefaultTransport = transport                   //nolint:reassign // to see any request
-	t.Cleanup(func() { http.DefaultTransport = usual }) //nolint:reassign // undoes the above
+	http.DefaultTransport = transport
+	t.Cleanup(func() { http.DefaultTransport = usual })
 	d, g := detector(t), newGenerator(4)
 	for _, r := range allRules(t) {
 		d.Scan(g.sample(r).text(), surface.Output)

@@ -20,11 +20,11 @@ const (
 
 var sharedDetector = sync.OnceValues(New)
 
-func detector(t testing.TB) *Detector {
-	t.Helper()
+func detector(tb testing.TB) *Detector {
+	tb.Helper()
 	d, err := sharedDetector()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return d
 }
@@ -139,11 +139,11 @@ func (g generator) sample(r *rule) sample {
 	return s
 }
 
-func allRules(t testing.TB) []*rule {
-	t.Helper()
+func allRules(tb testing.TB) []*rule {
+	tb.Helper()
 	rules, err := loadRules()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return rules
 }
