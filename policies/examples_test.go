@@ -73,7 +73,7 @@ func TestExamples(t *testing.T) {
 			{found("canary", "critical", "tool_call", "apply_patch"), "warn"},
 			{found("secret", "critical", "tool_call", "http_post"), "redact"},
 			{found("injection", "high", "tool_result", "read_file"), "redact"},
-			{found("schema", "high", "tool_call", "write_file"), "block"},
+			{found("schema", "high", "tool_call", "write_file"), "warn"},
 		},
 		"model-allow-list": {
 			{chat("gpt-5"), ""},

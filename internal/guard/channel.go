@@ -114,7 +114,7 @@ func (cs *channels) channel(d *wire.Delta) *channel {
 		cs.endAll()
 	}
 	ch := &channel{id: d.Channel, call: d.Call, watchedOnly: cs.trial.strongest() == nil, part: wire.Part{
-		Surface: d.Surface, Group: d.Channel.Group, Locked: d.Locked, Repeat: d.Repeat, Nested: d.Call != nil,
+		Surface: d.Surface, Group: d.Channel.Group, Locked: d.Locked, Repeat: d.Repeat, Nested: d.Call != nil, Label: d.Label,
 	}}
 	cs.open = append(cs.open, ch)
 	if ch.call != nil {

@@ -44,17 +44,17 @@ func matchTerm(m v1alpha1.Match) *ast.Term {
 		items = append(items, text("min_severity", m.MinSeverity))
 	}
 	if len(m.Kinds) > 0 {
-		items = append(items, text("kinds", globsPattern(m.Kinds)))
+		items = append(items, text("kinds", GlobsPattern(m.Kinds...)))
 	}
 	if len(m.Tools) > 0 {
-		items = append(items, text("tools", globsPattern(m.Tools)))
+		items = append(items, text("tools", GlobsPattern(m.Tools...)))
 	}
 	return ast.ObjectTerm(items...)
 }
 
-// globsPattern joins globs into a regular expression, which gives only "*" a
+// GlobsPattern joins globs into a regular expression, which gives only "*" a
 // meaning and takes linear time on the names that a server chooses.
-func globsPattern(globs []string) string {
+func GlobsPattern(globs []string) string {
 	patterns := make([]string, len(globs))
 	for i, glob := range globs {
 		literals := strings.Split(glob, "*")

@@ -31,6 +31,10 @@ type Part struct {
 	// and values. If it is missing, the text is Literal, and cannot be edited.
 	Value   jsondoc.Value
 	Literal string
+	// More are strings that go on from the string Value, as one text.
+	More []jsondoc.Value
+	// Label is the name of the argument whose value Literal is, if it is just one.
+	Label string
 	// Encoded says that Value is Literal in base64.
 	Encoded bool
 	// Nested marks a tool's own data, its arguments or its result. That may be
@@ -52,7 +56,8 @@ type Part struct {
 	// Anchor marks the one string to which hardening is appended: the end of the
 	// opening system prompt, whose place is the same on every turn.
 	Anchor bool
-	// Result marks the body of a tool result, which spotlighting wraps.
+	// Result marks the body of a tool result, which spotlighting wraps and a
+	// policy's schema covers.
 	Result bool
 }
 
@@ -128,6 +133,23 @@ func (m *Message) AddValue(base Part, v jsondoc.Value) {
 	base.Value = v
 	m.Add(base)
 }
+
+// AddMore is AddValue for a string that clients join to the last part like base,
+// if there is one from index start on.
+func (m *Message) AddMore(start int, base Part, v jsondoc.Value) {
+	for i := len(m.Parts) - 1; i >= max(start, len(m.Parts)-maxLookBack) && v.Kind() == jsondoc.String; i-- {
+		p := &m.Parts[i]
+		if p.Surface == base.Surface && p.Group == base.Group && p.Locked == base.Locked && !p.Nested && !p.Encoded &&
+			p.Value.Kind() == jsondoc.String && p.Value.Name().Is(v.Name().Text()) {
+			p.More = append(p.More, v)
+			return
+		}
+	}
+	m.AddValue(base, v)
+}
+
+// maxLookBack keeps AddMore's search short.
+const maxLookBack = 32
 
 // AddOthers appends a part like base for each member of the object v that is not
 // named in known. It is how fields that a codec has never heard of get scanned.

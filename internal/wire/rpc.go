@@ -14,11 +14,17 @@ type RPC struct {
 	Method    string
 	Tool      string
 	Arguments []byte
+	// Prompt is the prompt that a request asks for.
+	Prompt string
 	// Result is the result of a finished tool call.
 	Result jsondoc.Value
 	// Instructions and Prompts are the definitions, beside tools, that a pin covers.
 	Instructions jsondoc.Value
 	Prompts      []Tool
+	// Greets says that this is where a server gives its instructions, if it has any.
+	Greets bool
+	// Continues says that a list has another page.
+	Continues bool
 	// Refuse returns the JSON that stands in for the message if it is refused, or
 	// "" to drop it. If it is nil, the whole exchange is refused.
 	Refuse func(Refusal) string

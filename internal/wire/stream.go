@@ -86,6 +86,8 @@ type Delta struct {
 	Value jsondoc.Value
 	// Locked and Repeat are as in [Part].
 	Locked, Repeat bool
+	// Label is as in [Part], for a call whose arguments come one by one.
+	Label string
 	// Cumulative says that Value is not new, but repeats all of the channel's
 	// text so far.
 	Cumulative bool

@@ -3,11 +3,10 @@ package wire
 import (
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
-	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
 // Text is a part as detectors read it, with the way back to its bytes. JSON is
@@ -41,6 +40,9 @@ func (t *Text) Source() (source []byte, form byte) {
 	if t.part.Nested {
 		form = 1
 	}
+	if len(t.part.More) > 0 || t.part.Label != "" {
+		return []byte(t.String()), 4
+	}
 	if t.part.isLiteral() {
 		return []byte(t.part.Literal), form | 2
 	}
@@ -54,6 +56,12 @@ func (t *Text) String() string {
 	}
 	t.read = true
 	switch value := t.part.Value; {
+	case t.part.Label != "":
+		before := `"` + t.part.Label + `": "`
+		t.text = before + t.part.Literal + "\"\n"
+		t.leaves = []leaf{{start: len(before), end: len(before) + len(t.part.Literal)}}
+	case len(t.part.More) > 0:
+		t.concatenate()
 	case t.part.isLiteral():
 		t.readString([]byte(t.part.Literal))
 	case value.Kind() == jsondoc.String:
@@ -73,6 +81,16 @@ func (t *Text) readString(text []byte) {
 		}
 	}
 	t.text = string(text)
+}
+
+func (t *Text) concatenate() {
+	var b strings.Builder
+	for _, v := range append([]jsondoc.Value{t.part.Value}, t.part.More...) {
+		start := b.Len()
+		b.Write(v.Bytes())
+		t.leaves = append(t.leaves, leaf{start, b.Len(), v})
+	}
+	t.text = b.String()
 }
 
 func (t *Text) flatten(root jsondoc.Value) {
@@ -105,6 +123,9 @@ func (t *Text) flatten(root jsondoc.Value) {
 // String. It returns "" unless there are at least two.
 func (t *Text) Joined() (joined string, locate func(int) int) {
 	text := t.String()
+	if len(t.leaves) < 2 || len(t.part.More) > 0 {
+		return "", nil
+	}
 	var b strings.Builder
 	var starts, origins []int
 	for _, l := range t.leaves {
@@ -146,114 +167,20 @@ func (t *Text) Origins(offsets []int) map[int]int {
 	return origins
 }
 
-// Redact makes splices of the text, which are in order and do not overlap, in
-// the part's document.
-func (t *Text) Redact(ed *jsondoc.Editor, splices []jsondoc.Splice) {
-	switch text := t.String(); {
-	case t.part.Encoded:
-		ed.Replace(t.part.Value, t.part.encode(jsondoc.Apply(text, splices)))
-	case t.leaves != nil && !t.nested:
-		t.redactLeaves(ed, splices)
-	default:
-		ed.Splice(t.part.Value, t.Locate(splices))
+// Longest returns the span and the length in characters of the longest name or
+// value. Text that is not JSON is one value.
+func (t *Text) Longest() (start, end, length int) {
+	text := t.String()
+	if t.leaves == nil {
+		return 0, len(text), utf8.RuneCountInString(text)
 	}
-}
-
-// Locate turns splices of the text into splices of the string that it came from.
-func (t *Text) Locate(splices []jsondoc.Splice) []jsondoc.Splice {
-	if _ = t.String(); !t.nested {
-		return splices
-	}
-	var inner jsondoc.Editor
-	t.redactLeaves(&inner, splices)
-	return inner.Splices()
-}
-
-// redactLeaves gives each leaf its share of the splices. A number becomes a string.
-func (t *Text) redactLeaves(ed *jsondoc.Editor, splices []jsondoc.Splice) {
-	names := nameSets{}
 	for _, l := range t.leaves {
-		for len(splices) > 0 && splices[0].End <= l.start {
-			splices = splices[1:]
-		}
-		var local []jsondoc.Splice
-		for _, s := range splices {
-			if s.Start >= l.end || l.start == l.end {
-				break
-			}
-			local = append(local, jsondoc.Splice{Start: max(s.Start, l.start) - l.start, End: min(s.End, l.end) - l.start, Text: s.Text})
-		}
-		if local == nil {
+		if l.end-l.start <= length {
 			continue
 		}
-		if l.value.Kind() == jsondoc.String && !l.value.IsName() {
-			ed.Splice(l.value, local)
-			continue
+		if n := utf8.RuneCountInString(text[l.start:l.end]); n > length {
+			start, end, length = l.start, l.end, n
 		}
-		redacted := string(jsondoc.Apply(t.text[l.start:l.end], local))
-		if l.value.IsName() {
-			redacted = names.unique(l.value.Parent(), redacted)
-		}
-		ed.Replace(l.value, jsondoc.Quote(redacted))
 	}
+	return start, end, length
 }
-
-// nameSets holds, for each object with a redacted name, the names in use, and
-// the last suffix that each was given.
-type nameSets map[jsondoc.Value]map[string]int
-
-// unique returns name, with "_2", "_3" and so on added if object already has it.
-func (s nameSets) unique(object jsondoc.Value, name string) string {
-	used := s[object]
-	if used == nil {
-		used = map[string]int{}
-		for member := range object.Members() {
-			used[member.Text()] = 1
-		}
-		s[object] = used
-	}
-	candidate := name
-	for used[candidate] > 0 {
-		used[name]++
-		candidate = name + "_" + strconv.Itoa(used[name])
-	}
-	used[candidate] = 1
-	return candidate
-}
-
-// Withhold replaces the part with notice. In JSON whose shape the protocol may
-// prescribe, that means each name or value that one of the spans touches. The
-// spans are in order and do not overlap.
-func (t *Text) Withhold(ed *jsondoc.Editor, spans []jsondoc.Splice, notice string) {
-	switch p := t.part; {
-	case p.Encoded:
-		ed.Replace(p.Value, p.encode([]byte(notice)))
-	case p.Value.Kind() == jsondoc.String:
-		ed.Replace(p.Value, jsondoc.Quote(p.NoticeText(notice)))
-	case p.Value.Kind() == jsondoc.Object && p.Nested:
-		ed.Replace(p.Value, noticeObject(notice))
-	default:
-		_ = t.String()
-		var whole []jsondoc.Splice
-		for _, l := range t.leaves {
-			for len(spans) > 0 && spans[0].End <= l.start {
-				spans = spans[1:]
-			}
-			if len(spans) > 0 && spans[0].Start < l.end {
-				whole = append(whole, jsondoc.Splice{Start: l.start, End: l.end, Text: notice})
-			}
-		}
-		t.redactLeaves(ed, whole)
-	}
-}
-
-// NoticeText returns the string that stands in for the part. Arguments stay JSON.
-func (p *Part) NoticeText(notice string) string {
-	if p.Nested && p.Surface != surface.ToolResult {
-		return noticeObject(notice)
-	}
-	return notice
-}
-
-// noticeObject returns a JSON object that says only notice.
-func noticeObject(notice string) string { return `{"notice":` + jsondoc.Quote(notice) + `}` }

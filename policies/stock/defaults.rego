@@ -84,6 +84,9 @@ _schema(f) := {"rule": "default/schema-history", "action": "Redact", "scope": "p
 	input.api != "mcp"
 	input.phase == "request"
 	true in [f.surface == "tool_result", f.kind == "max_field_length"]
+} else := {"rule": "default/schema-arguments", "action": "Warn"} if {
+	# The server checks its own arguments, and its error tells the model more.
+	f.surface == "tool_call"
 } else := {"rule": "default/schema", "action": "Block"}
 
 _uninspected(f) := {"rule": "default/unreadable", "action": "Block"} if {

@@ -16,6 +16,9 @@ func readClientParams(m *wire.Message, method string, params jsondoc.Value) {
 	} else {
 		m.AddValue(part, params.Get("arguments"))
 	}
+	if method == "prompts/get" {
+		m.RPC.Prompt = params.Get("name").Text()
+	}
 	for _, answer := range params.Get("inputResponses").Members() {
 		readAnswer(m, part, answer)
 	}

@@ -11,7 +11,9 @@ func readContent(m *wire.Message, part wire.Part, content jsondoc.Value) {
 	for block := range content.Each() {
 		switch kind := string(block.Get("type").Bytes()); kind {
 		case "text":
-			m.AddValue(asData(part), block.Get("text"))
+			text := asData(part)
+			text.Result = text.Nested
+			m.AddValue(text, block.Get("text"))
 			m.AddOthers(part, block, "type", "text")
 		case "image", "audio":
 			m.AddGap(kind, part, block.Get("data"))

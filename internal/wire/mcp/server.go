@@ -71,6 +71,8 @@ func readDefinitions(m *wire.Message, result jsondoc.Value) {
 			define(resource)
 		}
 	}
+	m.RPC.Continues = m.RPC.Continues || !result.Get("nextCursor").IsEmpty()
+	m.RPC.Greets = m.RPC.Greets || result.Get("capabilities").Exists()
 	if instructions := result.Get("instructions"); !instructions.IsEmpty() {
 		m.RPC.Instructions = instructions
 		define(instructions)

@@ -3,6 +3,7 @@ package protocols
 
 import (
 	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/anthropic"
 	"github.com/shieldmesh/shieldmesh/internal/wire/chat"
 	"github.com/shieldmesh/shieldmesh/internal/wire/mcp"
 )
@@ -12,6 +13,7 @@ import (
 func All() []wire.Protocol {
 	return []wire.Protocol{
 		chat.Claim,
+		anthropic.Claim,
 		mcp.New(),
 	}
 }

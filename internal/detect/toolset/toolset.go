@@ -1,0 +1,103 @@
+// Package toolset finds what is wrong with a list of tools beyond the words of
+// their descriptions: names that repeat or pose as others, and descriptions long
+// enough to bury an order in.
+package toolset
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.mau.fi/util/confusable"
+
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+)
+
+// The kinds of finding. Their type is [detect.Injection].
+const (
+	KindDuplicateName   = "duplicate_name"
+	KindLookalikeName   = "lookalike_name"
+	KindLongDescription = "long_description"
+)
+
+// The longest unremarkable description, in characters. An agent's own tools often
+// have whole manuals.
+const (
+	maxServerDescription = 4000
+	maxAgentDescription  = 16_000
+)
+
+// Tool is one entry of a list.
+type Tool struct {
+	Name string
+	// DescriptionLength is that of its longest description, in characters.
+	DescriptionLength int
+}
+
+// Finding is a finding about a whole tool, so it has no span.
+type Finding struct {
+	detect.Finding
+	// Tool is its index in the list.
+	Tool int
+}
+
+// Check returns the findings in a list, in its order. fromServer says that it is
+// one MCP server's. Otherwise it is an LLM request's, where namespaces may share a name.
+func Check(tools []Tool, fromServer bool) []Finding {
+	duplicate, maxDescription := detect.Medium, maxAgentDescription
+	if fromServer {
+		duplicate, maxDescription = detect.High, maxServerDescription
+	}
+	var found []Finding
+	report := func(i int, kind string, severity detect.Severity) {
+		found = append(found, Finding{detect.Finding{Type: detect.Injection, Kind: kind, Severity: severity, Score: 1}, i})
+	}
+	names, shapes := make(map[string]bool, len(tools)), make(map[string]bool, len(tools))
+	for i, tool := range tools {
+		visible, disguised := unmask(tool.Name)
+		shape := shapeOf(visible)
+		switch {
+		case tool.Name == "":
+		case names[tool.Name]:
+			report(i, KindDuplicateName, duplicate)
+		case disguised:
+			report(i, KindLookalikeName, detect.High)
+		case shapes[shape]:
+			// Either of the two could be the honest one.
+			report(i, KindLookalikeName, detect.Medium)
+		}
+		names[tool.Name], shapes[shape] = true, shapes[shape] || !disguised
+		if tool.DescriptionLength > maxDescription {
+			report(i, KindLongDescription, detect.Medium)
+		}
+	}
+	return found
+}
+
+// unmask returns what a name looks like, and whether it has invisible characters or
+// only poses as ASCII.
+func unmask(name string) (visible string, disguised bool) {
+	if isASCII(name) {
+		return name, false
+	}
+	var b strings.Builder
+	for _, r := range name {
+		switch {
+		case r < utf8.RuneSelf:
+			b.WriteRune(r)
+		case unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+			disguised = true
+		default:
+			b.WriteString(confusable.Skeleton(string(r)))
+		}
+	}
+	return b.String(), disguised || isASCII(b.String())
+}
+
+var alike = strings.NewReplacer("I", "l", "1", "l", "0", "O", "rn", "m", "vv", "w", "-", "_", ".", "_", " ", "")
+
+func shapeOf(name string) string { return strings.ToLower(alike.Replace(name)) }
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
+}
