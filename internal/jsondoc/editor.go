@@ -129,6 +129,11 @@ func (e *Editor) Splices() []Splice {
 // Bytes returns the edited document. It requires that Changed is true.
 func (e *Editor) Bytes() []byte { return Apply(e.doc.src, e.Splices()) }
 
+// Render returns the edited bytes of v, which must hold every edit.
+func (e *Editor) Render(v Value) []byte {
+	return Apply(v.doc.src[:v.node().end], e.Splices())[v.node().start:]
+}
+
 func (e *Editor) add(v Value, start, end int32, text string) {
 	if start < end || text != "" {
 		e.doc, e.splices = v.doc, append(e.splices, Splice{int(start), int(end), text})

@@ -54,7 +54,7 @@ func matchTerm(m v1alpha1.Match) *ast.Term {
 
 // GlobsPattern joins globs into a regular expression, which gives only "*" a
 // meaning and takes linear time on the names that a server chooses.
-func GlobsPattern(globs []string) string {
+func GlobsPattern(globs ...string) string {
 	patterns := make([]string, len(globs))
 	for i, glob := range globs {
 		literals := strings.Split(glob, "*")

@@ -56,6 +56,11 @@ func (s *Scanner) For(r *Request) (*Scanner, error) {
 	return &bound, nil
 }
 
+// ChecksDefinitions reports whether the policy looks for injections in tool definitions.
+func (s *Scanner) ChecksDefinitions() bool {
+	return slices.ContainsFunc(s.fixed, func(u unit) bool { return u.detector == s.library.injection && u.reads(surface.ToolDescription) })
+}
+
 // Text is a text that is decoded only if its findings are not known yet.
 type Text interface {
 	// Source returns bytes that, with form, determine the text.

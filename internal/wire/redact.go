@@ -108,7 +108,7 @@ func (t *Text) Withhold(ed *jsondoc.Editor, spans []jsondoc.Splice, notice strin
 		for _, more := range p.More {
 			ed.Replace(more, `""`)
 		}
-	case p.Value.Kind() == jsondoc.Object && p.Nested:
+	case p.Value.Kind() == jsondoc.Object && p.Nested, len(spans) == 0:
 		ed.Replace(p.Value, noticeObject(notice))
 	default:
 		_ = t.String()
