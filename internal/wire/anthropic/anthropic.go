@@ -94,9 +94,7 @@ func (c codec) request(root jsondoc.Value) *wire.Message {
 func (codec) Response(root jsondoc.Value) []wire.Message {
 	messages := make([]wire.Message, 1)
 	r := reader{Message: &messages[0]}
-	for block := range root.Get("content").Each() {
-		r.block(output, block)
-	}
+	r.replyContent(root.Get("content"))
 	r.replyRest(root)
 	return messages
 }

@@ -111,9 +111,9 @@ func (r *reader) call(part wire.Part, block jsondoc.Value) {
 	r.AddValue(part, block.Get("input"))
 }
 
-// maxRememberedCalls bounds what a stream without end can make us keep. Past it,
-// results are scanned without their tool's name.
-const maxRememberedCalls = 1 << 16
+// maxRemembered bounds what a stream without end can make us keep. Past it, results
+// are scanned without their tool's name, and open text blocks each by itself.
+const maxRemembered = 1 << 16
 
 // callRest reads a call but for its input.
 func (r *reader) callRest(part wire.Part, block jsondoc.Value) (id, name string) {
@@ -121,7 +121,7 @@ func (r *reader) callRest(part wire.Part, block jsondoc.Value) (id, name string)
 	if r.toolOfCall == nil {
 		r.toolOfCall = map[string]string{}
 	}
-	if len(r.toolOfCall) < maxRememberedCalls {
+	if len(r.toolOfCall) < maxRemembered {
 		r.toolOfCall[id] = name
 	}
 	r.AddOthers(part, block, "type", "id", "name", "input", "caller", "cache_control")
@@ -147,6 +147,25 @@ func (r *reader) source(part wire.Part, source jsondoc.Value) {
 		r.AddGap(wire.GapFile, part, source)
 	default:
 		r.AddValue(part, source)
+	}
+}
+
+// replyContent reads a reply's blocks. Adjacent text blocks are one text, which
+// citations have cut up, even within a sentence.
+func (r *reader) replyContent(content jsondoc.Value) {
+	runStart := len(r.Parts)
+	for block := range content.Each() {
+		if block.Get("type").Is("text") {
+			r.AddMore(runStart, output, block.Get("text"))
+		} else {
+			r.block(output, block)
+			runStart = len(r.Parts)
+		}
+	}
+	for block := range content.Each() {
+		if block.Get("type").Is("text") {
+			r.textRest(output, block)
+		}
 	}
 }
 

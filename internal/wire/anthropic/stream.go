@@ -15,7 +15,13 @@ type stream struct {
 	read reader
 	// calls holds the open calls by the index of their block.
 	calls map[int]*wire.Call
+	// runs holds, for each open text block, the group of its run of adjacent ones.
+	runs map[int]int
+	// paused is the run whose block has just stopped, if any. The next may go on with it.
+	paused *pause
 }
+
+type pause struct{ group, nextIndex int }
 
 func (s *stream) Refuse(r wire.Refusal, _ bool) []byte { return s.Event("error", errorBody(r)) }
 
@@ -40,8 +46,7 @@ func (s *stream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 		payload = "content_block"
 		s.start(ev, part, root.Get(payload))
 	case "content_block_stop":
-		ev.Ends = append(ev.Ends, wire.End{Group: part.Group})
-		delete(s.calls, part.Group)
+		s.stop(ev, part.Group)
 	case "message_start", "message_delta":
 		if payload = "message"; string(kind) == "message_delta" {
 			payload = "delta"
@@ -59,10 +64,14 @@ func (s *stream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 	s.read.Message, s.read.references = nil, nil
 }
 
-// message reads the message so far, whose blocks later deltas may add to.
+// message reads the message so far, whose last block later deltas may add to.
 func (s *stream) message(ev *wire.Event, message jsondoc.Value) {
+	s.endPause(ev)
 	part := output
 	for block := range message.Get("content").Each() {
+		if part.Group > 0 {
+			s.stop(ev, part.Group-1)
+		}
 		s.start(ev, part, block)
 		part.Group++
 	}
@@ -71,8 +80,19 @@ func (s *stream) message(ev *wire.Event, message jsondoc.Value) {
 
 // start reads a block. Any text that it already has is the first piece of its channel.
 func (s *stream) start(ev *wire.Event, part wire.Part, block jsondoc.Value) {
-	switch string(block.Get("type").Bytes()) {
+	kind, run := block.Get("type").Bytes(), part.Group
+	if s.paused != nil && s.paused.nextIndex == part.Group && string(kind) == "text" {
+		run, s.paused = s.paused.group, nil
+	}
+	s.endPause(ev)
+	switch string(kind) {
 	case "text":
+		if s.runs == nil {
+			s.runs = map[int]int{}
+		}
+		if len(s.runs) < maxRemembered {
+			s.runs[part.Group] = run
+		}
 		s.text(ev, part, block)
 	case "thinking", "compaction":
 		s.thought(ev, part, block)
@@ -80,6 +100,24 @@ func (s *stream) start(ev *wire.Event, part wire.Part, block jsondoc.Value) {
 		s.startCall(ev, part, block)
 	default:
 		s.read.block(part, block)
+	}
+}
+
+func (s *stream) stop(ev *wire.Event, index int) {
+	if run, isText := s.runs[index]; isText {
+		s.endPause(ev)
+		s.paused = &pause{run, index + 1}
+		delete(s.runs, index)
+		return
+	}
+	ev.Ends = append(ev.Ends, wire.End{Group: index})
+	delete(s.calls, index)
+}
+
+func (s *stream) endPause(ev *wire.Event) {
+	if s.paused != nil {
+		ev.Ends = append(ev.Ends, wire.End{Group: s.paused.group})
+		s.paused = nil
 	}
 }
 
@@ -103,6 +141,9 @@ func (s *stream) delta(ev *wire.Event, part wire.Part, delta jsondoc.Value) {
 }
 
 func (s *stream) text(ev *wire.Event, part wire.Part, v jsondoc.Value) {
+	if run, ok := s.runs[part.Group]; ok {
+		part.Group = run
+	}
 	ev.AddPiece(part, wire.Channel{Group: part.Group, Field: "text"}, v.Get("text"))
 	s.read.textRest(part, v)
 }

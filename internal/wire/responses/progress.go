@@ -23,7 +23,7 @@ type progress struct {
 	tool string
 	// hosted and locked are what the event that added it said.
 	hosted, locked bool
-	// streamed says that it had deltas, reported that its call needs no more
+	// streamed says that its text has been counted, reported that its call needs no more
 	// reporting, and done that it has been read whole.
 	streamed, reported, done bool
 	// unfinished says that the upstream failed before it was done.
@@ -101,22 +101,29 @@ func (is *items) isNew(call wire.Call, callID jsondoc.Value) bool {
 // hold keeps the event back with the item's call, if that is open.
 func (p *progress) hold(ev *wire.Event) {
 	if p.call != nil {
-		ev.AddDelta(wire.Delta{Channel: wire.Channel{Group: p.group, Field: fieldArguments}, Surface: surface.ToolCall, Call: p.call})
+		p.callPiece(ev, wire.Channel{Group: p.group, Field: fieldArguments}, jsondoc.Value{})
 	}
+}
+
+// callPiece adds to the item's call, which it opens if the stream was resumed after
+// its start. The guard scans a call's deltas at their end, after the first whole
+// copy, so they are the repeat.
+func (p *progress) callPiece(ev *wire.Event, channel wire.Channel, text jsondoc.Value) {
+	if p.call == nil {
+		p.call = &wire.Call{Name: p.tool}
+	}
+	ev.AddDelta(wire.Delta{Channel: channel, Surface: surface.ToolCall, Value: text, Repeat: true, Call: p.call})
 }
 
 // piece adds the next text of one of the item's channels.
 func (p *progress) piece(ev *wire.Event, on surface.Surface, field string, index int, text jsondoc.Value) {
-	p.streamed = p.streamed || !text.IsEmpty()
 	channel := wire.Channel{Group: p.group, Field: field, Index: index}
-	if on != surface.ToolCall || text.Kind() != jsondoc.String {
-		ev.AddPiece(p.part(on), channel, text)
+	if on == surface.ToolCall && text.Kind() == jsondoc.String {
+		p.callPiece(ev, channel, text)
 		return
 	}
-	if p.call == nil {
-		p.call = &wire.Call{Name: p.tool} // The stream was resumed in the middle of a call.
-	}
-	ev.AddDelta(wire.Delta{Channel: channel, Surface: on, Value: text, Call: p.call})
+	p.streamed = p.streamed || !text.IsEmpty()
+	ev.AddPiece(p.part(on), channel, text)
 }
 
 // part returns the place of the item's text on a surface.

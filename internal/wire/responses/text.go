@@ -86,8 +86,12 @@ func (p *progress) text(ev *wire.Event, kind textKind, stage []byte, root jsondo
 		return member
 	}
 	part, whole := p.part(kind.surface), root.Get(kind.whole)
-	part.Repeat, p.streamed = p.streamed, p.streamed || !whole.IsEmpty()
+	isCall := kind.surface == surface.ToolCall
+	part.Repeat, p.streamed = p.done || p.streamed && !isCall, p.streamed || !whole.IsEmpty()
 	ev.AddValue(part, whole)
+	if isCall && p.call == nil && !p.reported && !p.done {
+		p.callPiece(ev, wire.Channel{Group: p.group, Field: fieldArguments}, jsondoc.Value{})
+	}
 	switch {
 	case p.call == nil:
 		p.end(ev)
