@@ -41,6 +41,7 @@ test-race: ## Run the concurrent packages under the race detector (needs a C com
 
 test-recorded: ## Replay recorded provider traffic through real Envoy: TRAFFIC=DIR
 	@test -d "$(TRAFFIC)" || { echo "set TRAFFIC to a directory of recordings" >&2; exit 2; }
+	@cd test && go test -tags recorded -list Recorded ./... | grep '^Test' >/dev/null || { echo "no test with Recorded in its name builds" >&2; exit 1; }
 	export SHIELDMESH_TRAFFIC="$$(CDPATH= cd "$(TRAFFIC)" && pwd)" && cd test && go test -count=1 -tags recorded -run Recorded ./...
 
 lint: .tools/bin/golangci-lint .tools/bin/regal ## Lint Go and Rego

@@ -84,7 +84,7 @@ func (s *stage) askAndBeRefused(ctx context.Context, c chat, cause string) error
 		return err
 	}
 	refused := got.status == http.StatusBadRequest && got.decisionID != "" && s.model.request() == nil
-	if err := s.confirm(refused, "the agent got the provider's kind of error, and the provider got nothing"); err != nil {
+	if err := s.confirm(refused, "the agent got an OpenAI-style error, and the provider got nothing"); err != nil {
 		return err
 	}
 	decision, err := s.stack.AwaitDecision(ctx, got.decisionID)
@@ -92,7 +92,7 @@ func (s *stage) askAndBeRefused(ctx context.Context, c chat, cause string) error
 		return err
 	}
 	return errors.Join(
-		s.confirm(bytes.Contains(decision, []byte(cause)), fmt.Sprintf("decision %s is in the log, and says %q", got.decisionID, cause)),
-		s.confirm(!bytes.Contains(decision, []byte(c.text)), "the user's text is not"),
+		s.confirm(bytes.Contains(decision, []byte(cause)), fmt.Sprintf("that decision is in the log, and says %q", cause)),
+		s.confirm(!bytes.Contains(decision, []byte(c.text)), "the user's text stayed out of it"),
 	)
 }

@@ -15,10 +15,10 @@ import (
 
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	"google.golang.org/grpc"
-)
 
-// maxBodyBytes is the filter's default limit.
-const maxBodyBytes = 32 << 20
+	"github.com/shieldmesh/shieldmesh/extproc"
+	"github.com/shieldmesh/shieldmesh/internal/guard"
+)
 
 func main() {
 	listen := flag.String("listen", "127.0.0.1:9002", "gRPC address, or unix://PATH")
@@ -47,7 +47,7 @@ func serve(ctx context.Context, listen, admin string) error {
 		return err
 	}
 	defer listener.Close()
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxBodyBytes))
+	server := grpc.NewServer(extproc.ServerOptions(guard.DefaultLimits().Body)...)
 	extprocv3.RegisterExternalProcessorServer(server, processor{})
 
 	mux := http.NewServeMux()
