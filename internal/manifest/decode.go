@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // decode fills an API object from doc, by its JSON field names. It is as strict
@@ -45,6 +46,13 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, path string) {
 		if err := t.UnmarshalQueryParameter(n.Value); err != nil {
 			d.fail(n, path, "must be a time in RFC 3339 form")
 		}
+		return
+	}
+	if raw, ok := reflect.TypeAssert[*runtime.RawExtension](v.Addr()); ok {
+		if n.Kind != yaml.MappingNode {
+			d.fail(n, path, "must be a mapping, such as {name: value}")
+		}
+		raw.Raw = d.appendJSON(nil, n, path)
 		return
 	}
 	switch v.Kind() {

@@ -1,4 +1,4 @@
-// Package manifest reads policy files, which are the manifests that kubectl
+// Package manifest reads policies and pins, in the manifests that kubectl
 // takes, and watches them for changes.
 package manifest
 
@@ -14,17 +14,21 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/schema"
 )
 
 // Set is the content of some files, in the order in which it was read.
 type Set struct {
 	Policies []Policy
+	Pins     []Pin
 }
 
 // Policy is a valid, compiled ShieldPolicy.
 type Policy struct {
 	Object  *v1alpha1.ShieldPolicy
 	Program *policy.Program
+	// OutputSchemas is parallel to spec.tools, with nil where there is no schema.
+	OutputSchemas []*schema.Schema
 	// Revision is a short digest of the spec, whatever its layout in the file.
 	Revision string
 	// Source is where the manifest starts, as "file:line".
@@ -52,7 +56,8 @@ const maxErrors = 20
 
 type loader struct {
 	set Set
-	// sources has the place of each manifest, by kind, namespace and name.
+	// sources has the place of each manifest, by kind, namespace and name, and
+	// that of the pin of each server.
 	sources map[[3]string]string
 	// used has the paths of the files that held a manifest.
 	used map[string]bool
@@ -105,8 +110,11 @@ func (l *loader) addDocument(doc document, inList bool) {
 	case apiVersion == ours && kind == v1alpha1.ShieldPolicyKind:
 		l.used[doc.file] = true
 		l.addPolicy(doc)
+	case apiVersion == ours && kind == v1alpha1.MCPServerPinKind:
+		l.used[doc.file] = true
+		l.addPin(doc)
 	case apiVersion == ours:
-		l.fail(doc, "kind", "%q is not one of %s", kind, v1alpha1.ShieldPolicyKind)
+		l.fail(doc, "kind", "%q is not one of %s, %s", kind, v1alpha1.ShieldPolicyKind, v1alpha1.MCPServerPinKind)
 	case meantForUs(apiVersion, kind):
 		l.fail(doc, "apiVersion", "%q is not %s", apiVersion, ours)
 	case inList && kind == "List":
@@ -118,7 +126,7 @@ func (l *loader) addDocument(doc document, inList bool) {
 // skipping the manifest would silently drop a policy.
 func meantForUs(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
-	return group == v1alpha1.GroupVersion.Group || kind == v1alpha1.ShieldPolicyKind
+	return group == v1alpha1.GroupVersion.Group || kind == v1alpha1.ShieldPolicyKind || kind == v1alpha1.MCPServerPinKind
 }
 
 func (l *loader) addList(doc document) {
@@ -139,10 +147,8 @@ func (l *loader) addPolicy(doc document) {
 		return
 	}
 	l.claimName(doc, object.Kind, object.Namespace, object.Name)
-	if problems := validatePolicy(object); len(problems) > 0 {
-		for _, p := range problems {
-			l.errs = append(l.errs, doc.errorAt(p.path, p.err))
-		}
+	schemas, problems := validatePolicy(object)
+	if l.report(doc, problems) {
 		return
 	}
 	program, err := policy.Compile(&object.Spec)
@@ -156,8 +162,16 @@ func (l *loader) addPolicy(doc document) {
 		return
 	}
 	l.set.Policies = append(l.set.Policies, Policy{
-		Object: object, Program: program, Revision: revision, Source: doc.source(), doc: doc,
+		Object: object, Program: program, OutputSchemas: schemas, Revision: revision, Source: doc.source(), doc: doc,
 	})
+}
+
+// report records problems at their lines, and says whether there were any.
+func (l *loader) report(doc document, problems []problem) bool {
+	for _, p := range problems {
+		l.errs = append(l.errs, doc.errorAt(p.path, p.err))
+	}
+	return len(problems) > 0
 }
 
 func (l *loader) claimName(doc document, kind, namespace, name string) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/schema"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
@@ -88,7 +89,8 @@ func each[T any](v *validator, path string, list []T, limit int, check func(path
 	}
 }
 
-func validatePolicy(p *v1alpha1.ShieldPolicy) []problem {
+// validatePolicy also returns the output schemas, which it has to compile.
+func validatePolicy(p *v1alpha1.ShieldPolicy) ([]*schema.Schema, []problem) {
 	v := &validator{}
 	v.metadata(&p.ObjectMeta)
 	spec := &p.Spec
@@ -103,8 +105,10 @@ func validatePolicy(p *v1alpha1.ShieldPolicy) []problem {
 	v.detectors(&spec.Detectors)
 	v.redaction(spec.Redaction)
 	v.harden(spec.Harden)
+	v.mcp(spec.MCP)
+	schemas := v.tools(spec.Tools)
 	v.rules(spec.Rules)
-	return v.problems
+	return schemas, v.problems
 }
 
 func (v *validator) metadata(meta *metav1.ObjectMeta) {
