@@ -41,6 +41,7 @@ func ServerOptions(maxBodyBytes int) []grpc.ServerOption {
 		// In BUFFERED mode a body is one message. One that is over our limit
 		// should get our refusal, not gRPC's.
 		grpc.MaxRecvMsgSize(2*maxBodyBytes + 1<<20),
+		grpc.ForceServerCodecV2(newCodec()),
 		grpc.StaticStreamWindowSize(window / 4),
 		grpc.StaticConnWindowSize(window),
 		grpc.ReadBufferSize(ioBuffer),

@@ -40,6 +40,8 @@ type Doc struct {
 	src   []byte
 	nodes []node
 	err   error
+	// opts are those under which src was valid. They are zero if it was not.
+	opts Options
 }
 
 // node is one value or member name. Nodes are stored in source order.
@@ -95,15 +97,28 @@ func Parse(src []byte, opts Options) (*Doc, error) {
 
 // Parse reads src into d, reusing its memory. Earlier Values of d become invalid.
 func (d *Doc) Parse(src []byte, opts Options) error {
-	d.src, d.nodes, d.err = src, d.nodes[:0], nil
-	if d.nodes == nil {
-		d.nodes = make([]node, 0, 32+min(len(src)/64, 1<<13))
-	}
 	if opts.MaxDepth == 0 {
 		opts.MaxDepth = DefaultMaxDepth
 	}
 	if !utf8.Valid(src) {
 		return errors.New("JSON is not valid UTF-8")
+	}
+	reused := d.opts == opts && d.reparse(src)
+	d.src, d.err, d.opts = src, nil, Options{}
+	if !reused {
+		if err := d.index(opts); err != nil {
+			return err
+		}
+	}
+	d.opts = opts
+	return nil
+}
+
+// index fills in the nodes of the source.
+func (d *Doc) index(opts Options) error {
+	src := d.src
+	if d.nodes = d.nodes[:0]; d.nodes == nil {
+		d.nodes = make([]node, 0, 32+min(len(src)/128, 1<<13))
 	}
 	body := TrimStart(src)
 	dec := newDecoder(body, opts.AllowDuplicates)

@@ -76,12 +76,13 @@ func (v Value) Raw() []byte {
 // Bytes returns a string's decoded text, or nil for any other kind. The result
 // may share memory with the source. A lone surrogate decodes as U+FFFD.
 func (v Value) Bytes() []byte {
-	if v.Kind() != String {
+	if v.doc == nil || v.node().kind != String {
 		return nil
 	}
-	raw := v.Raw()
-	if v.node().plain || bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1]
+	n := v.node()
+	raw := v.doc.src[n.start:n.end:n.end]
+	if n.plain || bytes.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1 : len(raw)-1]
 	}
 	// The only error left after parsing is the lone surrogate.
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
@@ -114,15 +115,20 @@ func (v Value) Int(fallback int) int {
 // name only in case, and about two spellings at once, so both set [Doc.Err].
 // Use it on a protocol's own objects, not on free-form data.
 func (v Value) Get(names ...string) Value {
+	if v.Kind() != Object {
+		return Value{}
+	}
 	var found Value
-	for key, value := range v.Members() {
-		text, plain := key.Bytes(), key.node().plain
+	nodes := v.doc.nodes
+	for at, end := v.at+1, nodes[v.at].next; at < end; at = nodes[at+1].next {
+		key, value := &nodes[at], Value{v.doc, at + 1}
 		for _, name := range names {
-			switch {
-			case plain && len(text) != len(name):
-			case string(text) == name && found.doc == nil:
+			if key.plain && int(key.end-key.start) != len(name)+len(`""`) {
+				continue
+			}
+			if text := (Value{v.doc, at}).Bytes(); string(text) == name && found.doc == nil {
 				found = value
-			case found != value && bytes.EqualFold(text, []byte(name)):
+			} else if found != value && bytes.EqualFold(text, []byte(name)) {
 				v.doc.err = fmt.Errorf("JSON has an ambiguous spelling of the key %q", strings.Clone(name))
 			}
 		}
