@@ -24,11 +24,11 @@ const (
 
 var question = request(`"system":` + jsondoc.Quote(guardtest.SystemPrompt) + `,"messages":[{"role":"user","content":"hello"}]`)
 
-func parse(t testing.TB, text string) jsondoc.Value {
-	t.Helper()
+func parse(tb testing.TB, text string) jsondoc.Value {
+	tb.Helper()
 	doc, err := jsondoc.Parse([]byte(text), jsondoc.Options{})
 	if err != nil {
-		t.Fatalf("%v in %q", err, text)
+		tb.Fatalf("%v in %q", err, text)
 	}
 	return doc.Root()
 }
@@ -59,12 +59,12 @@ func streamed(events ...string) guardtest.Exchange {
 	return e
 }
 
-func dataOf(t testing.TB, body string) []jsondoc.Value {
-	t.Helper()
+func dataOf(tb testing.TB, body string) []jsondoc.Value {
+	tb.Helper()
 	var events []jsondoc.Value
 	for line := range strings.SplitSeq(body, "\n") {
 		if data, ok := strings.CutPrefix(line, "data: "); ok {
-			events = append(events, parse(t, data))
+			events = append(events, parse(tb, data))
 		}
 	}
 	return events

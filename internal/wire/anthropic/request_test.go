@@ -26,8 +26,8 @@ var (
 	redacted = strings.NewReplacer("§", "[REDACTED]", "¶", notice).Replace
 )
 
-func newGuard(t testing.TB, spec string) *guardtest.Guard {
-	return guardtest.New(t, guardtest.Policy("test", spec), anthropic.Claim)
+func newGuard(tb testing.TB, spec string) *guardtest.Guard {
+	return guardtest.New(tb, guardtest.Policy("test", spec), anthropic.Claim)
 }
 
 const redactSecrets = "rules: [{match: {types: [secret]}, action: Redact}]"

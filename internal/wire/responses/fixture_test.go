@@ -148,20 +148,20 @@ func streamed(events ...string) guardtest.Exchange {
 	return e
 }
 
-func parse(t testing.TB, text string) jsondoc.Value {
-	t.Helper()
+func parse(tb testing.TB, text string) jsondoc.Value {
+	tb.Helper()
 	var doc jsondoc.Doc
 	if err := doc.Parse([]byte(text), jsondoc.Options{}); err != nil {
-		t.Fatalf("%q is not JSON: %v", text, err)
+		tb.Fatalf("%q is not JSON: %v", text, err)
 	}
 	return doc.Root()
 }
 
-func eventsOf(t testing.TB, body string) (events []jsondoc.Value) {
-	t.Helper()
+func eventsOf(tb testing.TB, body string) (events []jsondoc.Value) {
+	tb.Helper()
 	for _, rest := range strings.Split("\n"+body, "\ndata: ")[1:] {
 		data, _, _ := strings.Cut(rest, "\n")
-		events = append(events, parse(t, data))
+		events = append(events, parse(tb, data))
 	}
 	return events
 }

@@ -28,8 +28,8 @@ var (
 		"¶", "[ShieldMesh withheld this content because it breaks the security policy.]").Replace
 )
 
-func newGuard(t testing.TB, spec string) *guardtest.Guard {
-	return guardtest.New(t, guardtest.Policy("test", spec), responses.Claim)
+func newGuard(tb testing.TB, spec string) *guardtest.Guard {
+	return guardtest.New(tb, guardtest.Policy("test", spec), responses.Claim)
 }
 
 func with(members string) string { return `{"model":"gpt","input":[],` + members + `}` }
