@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/shieldmesh/shieldmesh/internal/catalog"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/pin"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -76,10 +78,15 @@ type Engine struct {
 	config   Config
 	snapshot atomic.Pointer[snapshot]
 	buffered atomic.Int64
+	// catalog and firstUse are what has been learnt of MCP servers. They outlive snapshots.
+	catalog  *catalog.Catalog
+	firstUse *pin.FirstUse
 }
 
 // NewEngine returns an engine. [Engine.Load] must succeed before its first exchange.
-func NewEngine(config Config) *Engine { return &Engine{config: config} }
+func NewEngine(config Config) *Engine {
+	return &Engine{config: config, catalog: catalog.New(), firstUse: pin.NewFirstUse()}
+}
 
 // Buffered returns the bytes that exchanges hold now.
 func (e *Engine) Buffered() int64 { return e.buffered.Load() }

@@ -58,6 +58,21 @@ func (t *trial) examinePart(into *flaggedPart, part *wire.Part) {
 	}
 }
 
+// flag reports a finding that no detector made, to the policies that it concerns.
+func (t *trial) flag(part *wire.Part, f detect.Finding, detail string, concerns func(*policyCase) bool) {
+	flagged := flaggedPart{part: part, text: wire.NewText(part)}
+	for i := range t.cases {
+		if c := &t.cases[i]; concerns(c) {
+			k := t.observe(c, part, f, detail)
+			k.whole = true
+			flagged.hits = append(flagged.hits, hit{f, c, k})
+		}
+	}
+	if len(flagged.hits) > 0 {
+		t.flagged = append(t.flagged, flagged)
+	}
+}
+
 // plan returns the widest redaction that enforcing policies ordered, and its spans.
 func (p *flaggedPart) plan() (policy.Scope, []jsondoc.Splice) {
 	var scope policy.Scope
@@ -73,23 +88,30 @@ func (p *flaggedPart) plan() (policy.Scope, []jsondoc.Splice) {
 	return scope, r.upTo(math.MaxInt)
 }
 
+// redact carries out the plan, and reports whether there was one.
+func (p *flaggedPart) redact(ed *jsondoc.Editor) bool {
+	switch scope, spans := p.plan(); {
+	case scope == "":
+		return false
+	case scope == policy.ScopeSpan:
+		p.text.Redact(ed, spans)
+	case scope == policy.ScopeTool && p.part.Definition.Exists():
+		ed.Remove(p.part.Definition)
+	default:
+		p.text.Withhold(ed, spans, notice)
+	}
+	return true
+}
+
 // edit makes the redactions that the trial ordered in m.
 func (t *trial) edit(m *wire.Message, flagged []flaggedPart, ed *jsondoc.Editor) {
 	shortened := false
 	for i := range flagged {
 		p := &flagged[i]
-		scope, spans := p.plan()
-		switch {
-		case scope == "":
+		if !p.redact(ed) {
 			continue
-		case scope == policy.ScopeSpan:
-			p.text.Redact(ed, spans)
-		case scope == policy.ScopeTool && p.part.Definition.Exists():
-			ed.Remove(p.part.Definition)
-			shortened = true
-		default:
-			p.text.Withhold(ed, spans, notice)
 		}
+		shortened = shortened || ed.Removed(p.part.Definition)
 		if t.input.Phase == policy.PhaseResponse || p.part.Group == wire.GroupDocuments {
 			t.x.markEdited(p.part.Group)
 		}

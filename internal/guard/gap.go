@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
@@ -12,6 +13,7 @@ import (
 const (
 	gapTooDeep             = "too_deep"
 	gapUnsupportedEncoding = "unsupported_encoding"
+	gapUnusableSchema      = "unusable_schema"
 	gapWebSocket           = "websocket"
 	gapBodyMode            = "body_mode"
 	gapPartialBodyMode     = "partial_body_mode"
@@ -39,6 +41,9 @@ func (x *Exchange) decideGap(phase string, gap *wire.Gap) *wire.Refusal {
 	t := x.newTrial(phase)
 	if gap != nil {
 		t.observeGap(gap)
+	}
+	if x.isMCP() && phase == policy.PhaseRequest {
+		t.requirePin()
 	}
 	t.decide(true)
 	t.record()

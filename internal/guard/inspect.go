@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"unicode/utf8"
 
-	"github.com/shieldmesh/shieldmesh/internal/address"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
@@ -111,23 +110,23 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 	}
 	t := x.newTrial(d.phase)
 	t.locked = isRequest && (x.head.IsSigned() || d.headSent && m.RPC != nil && m.RPC.Mirror != nil)
-	for _, tool := range m.Tools {
-		t.input.Tools = append(t.input.Tools, policy.Tool{Name: tool.Name})
-	}
 	var hardening *hardening
 	if isRequest && m.RPC == nil {
 		hardening = t.prepare(m)
 	}
-	flagged := t.examine(m)
+	t.flagged = t.examine(m)
+	listFindings := t.examineTools(m)
+	t.checkToolSettings(m)
 	if m.RPC != nil {
-		flagged = t.examineRPC(m, flagged)
+		t.examineRPC(m, listFindings)
 	}
 	t.decide(true)
+	t.keepPromise()
 	t.record()
 	if refusal := t.refusal(); refusal != nil {
 		return refusal
 	}
-	t.edit(m, flagged, ed)
+	t.edit(m, t.flagged, ed)
 	if hardening != nil {
 		hardening.apply(m, ed)
 		x.hardened = true
@@ -148,12 +147,4 @@ func (d *direction) mirror(messages []wire.Message, edited []byte) {
 		panic(err) // Edits keep JSON valid.
 	}
 	d.headEdit.Fields = append(d.headEdit.Fields, messages[0].RPC.Mirror(doc.Root())...)
-}
-
-// server returns the identity of the MCP server.
-func (x *Exchange) server() string { return address.Server(x.transport.Destination, x.head.Path) }
-
-func (t *trial) examineRPC(m *wire.Message, flagged []flaggedPart) []flaggedPart {
-	t.input.MCP.Method, t.input.MCP.Tool, t.input.MCP.Arguments = m.RPC.Method, m.RPC.Tool, m.RPC.Arguments
-	return flagged
 }

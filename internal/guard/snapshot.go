@@ -3,6 +3,7 @@ package guard
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,8 +13,10 @@ import (
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/address"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
+	"github.com/shieldmesh/shieldmesh/internal/pin"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
+	"github.com/shieldmesh/shieldmesh/internal/schema"
 	"github.com/shieldmesh/shieldmesh/internal/version"
 )
 
@@ -28,6 +31,8 @@ type snapshot struct {
 	// a wildcard, or "" for all.
 	byHost   map[string][]int
 	fallback *loadedPolicy
+	// pins holds the pins under each address of their servers.
+	pins map[string][]*pin.Pin
 }
 
 type loadedPolicy struct {
@@ -35,6 +40,32 @@ type loadedPolicy struct {
 	spec           *v1alpha1.ShieldPolicySpec
 	program        *policy.Program
 	scanner        *scan.Scanner
+	tools          []toolSettings
+}
+
+// toolSettings is an entry of spec.tools.
+type toolSettings struct {
+	match          *regexp.Regexp
+	schema         *schema.Schema
+	maxFieldLength int
+}
+
+func compileTools(source *manifest.Policy) []toolSettings {
+	var tools []toolSettings
+	for i, t := range source.Object.Spec.Tools {
+		tools = append(tools, toolSettings{regexp.MustCompile(policy.GlobsPattern(t.Match)), source.OutputSchemas[i], int(t.MaxFieldLength)})
+	}
+	return tools
+}
+
+// toolSettings returns the first entry that matches a tool, or nil.
+func (p *loadedPolicy) toolSettings(name string) *toolSettings {
+	for i := range p.tools {
+		if name != "" && p.tools[i].match.MatchString(name) {
+			return &p.tools[i]
+		}
+	}
+	return nil
 }
 
 // Load puts set in force for new exchanges, and returns the names of the policies
@@ -44,7 +75,7 @@ func (e *Engine) Load(set *manifest.Set) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the default policy: %w", err)
 	}
-	next := &snapshot{byHost: map[string][]int{}, fallback: fallback}
+	next := &snapshot{byHost: map[string][]int{}, fallback: fallback, pins: map[string][]*pin.Pin{}}
 	var names []string
 	for _, source := range set.Policies {
 		object := source.Object
@@ -60,8 +91,15 @@ func (e *Engine) Load(set *manifest.Set) ([]string, error) {
 		}
 		if selected {
 			name := strings.TrimPrefix(object.Namespace+"/"+object.Name, "/")
-			next.add(&loadedPolicy{name, source.Revision, &object.Spec, source.Program, scanner})
+			next.add(&loadedPolicy{name, source.Revision, &object.Spec, source.Program, scanner, compileTools(&source)})
 			names = append(names, name)
+		}
+	}
+	for _, source := range set.Pins {
+		if e.inNamespace(source.Object.Namespace) {
+			for _, server := range source.Pin.Servers() {
+				next.pins[server] = append(next.pins[server], source.Pin)
+			}
 		}
 	}
 	e.snapshot.Store(next)
@@ -75,13 +113,18 @@ func (e *Engine) defaultPolicy() (*loadedPolicy, error) {
 		return nil, err
 	}
 	scanner, err := e.config.Library.Scanner(&spec.Detectors)
-	return &loadedPolicy{DefaultPolicyName, version.Version, spec, program, scanner}, err
+	return &loadedPolicy{DefaultPolicyName, version.Version, spec, program, scanner, nil}, err
+}
+
+func (e *Engine) inNamespace(namespace string) bool {
+	own := e.config.Workload.Namespace
+	return namespace == "" || own == "" || namespace == own
 }
 
 // selects reports whether an object of this namespace and selector covers the workload.
 func (e *Engine) selects(namespace string, selector *metav1.LabelSelector) (bool, error) {
 	workload := &e.config.Workload
-	if namespace != "" && workload.Namespace != "" && namespace != workload.Namespace {
+	if !e.inNamespace(namespace) {
 		return false, nil
 	}
 	if selector == nil || len(workload.Labels) == 0 {

@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
@@ -28,36 +25,11 @@ type trial struct {
 	decidedCalls int
 	// locked says that nothing in the message can be edited.
 	locked bool
-}
-
-// policyCase is one policy's view of a trial.
-type policyCase struct {
-	*seat
-	enforced bool
-	classes  []*class
-	index    map[policy.Finding]*class
-	// stale says that something was found since the last round.
-	stale bool
-
-	action  decision.Action
-	reasons []decision.Reason
-	known   map[decision.Reason]bool
-	// blockedFor is the first reason to block, as the client is told it.
-	blockedFor string
-	// removals maps the tools to take out by name to the rule that says so.
-	removals map[string]string
-	failure  *decision.Failure
-}
-
-// class is the findings that Rego sees as one.
-type class struct {
-	policy.Finding
-	path, detail string
-	start, end   int
-	action       decision.Action
-	// scope is the redaction that rule has ordered, if any.
-	scope policy.Scope
-	rule  string
+	// flagged holds the parts with findings, unless the message is a stream.
+	flagged []flaggedPart
+	// server and promised are set for MCP.
+	server   server
+	promised promise
 }
 
 func (x *Exchange) newTrial(phase string) *trial { return x.newTrialFor(x.claim.Codec.API(), phase) }
@@ -68,7 +40,8 @@ func (x *Exchange) newTrialFor(api, phase string) *trial {
 	}}
 	t.input.Workload.Principal = x.transport.Principal
 	if x.isMCP() {
-		t.input.MCP = &policy.MCP{Server: x.server()}
+		t.server = x.server(x.head.Path)
+		t.input.MCP = &policy.MCP{Server: t.server.id}
 	}
 	for i := range x.seats {
 		t.cases[i] = policyCase{seat: &x.seats[i], enforced: x.enforces(&x.seats[i], phase), action: decision.Allow}
@@ -162,135 +135,8 @@ func (t *trial) ask(c *policyCase) {
 	}
 }
 
-var scopeOrder = []policy.Scope{"", policy.ScopeSpan, policy.ScopePart, policy.ScopeTool}
-
-func widerScope(a, b policy.Scope) bool {
-	return slices.Index(scopeOrder, a) > slices.Index(scopeOrder, b)
-}
-
-func (t *trial) orderRedaction(c *policyCase, order policy.Order) {
-	k, tool := c.class(order.Finding), order.Tool
-	if k != nil && order.Scope == policy.ScopeTool {
-		tool = k.Tool
-	}
-	switch {
-	case tool != "" && slices.ContainsFunc(t.input.ToolCalls, func(call policy.ToolCall) bool { return call.Name == tool }):
-		c.note(decision.Block, order)
-	case k == nil && t.locked || k != nil && !k.Editable:
-		order.Reason = addClause(order.Reason, "; it cannot be redacted here")
-		if c.spec.Redaction.Fallback == v1alpha1.ActionWarn {
-			c.note(decision.Warn, order)
-		} else {
-			c.note(decision.Block, order)
-		}
-	case k == nil:
-		c.orderRemoval(tool, order.Rule)
-		c.note(decision.Redact, order)
-	default:
-		if widerScope(order.Scope, k.scope) {
-			k.scope, k.rule = order.Scope, order.Rule
-		}
-		c.note(decision.Redact, order)
-	}
-}
-
-func (c *policyCase) orderRemoval(tool, rule string) {
-	if c.removals == nil {
-		c.removals = map[string]string{}
-	}
-	c.removals[tool] = rule
-}
-
-// class returns the class with this ID, or nil.
-func (c *policyCase) class(id string) *class {
-	if id == "" {
-		return nil
-	}
-	n, _ := strconv.Atoi(id[1:]) // Decide only returns IDs of its input.
-	return c.classes[n-1]
-}
-
-func (c *policyCase) note(action decision.Action, order policy.Order) {
-	reason := decision.Reason{Action: action, Rule: order.Rule, Reason: order.Reason, Finding: order.Finding, Tool: order.Tool}
-	c.action = decision.Stronger(c.action, action)
-	k := c.class(order.Finding)
-	if k != nil {
-		k.action = decision.Stronger(k.action, action)
-	}
-	if action == decision.Block && c.blockedFor == "" {
-		c.blockedFor = order.Reason
-		if k != nil && k.detail != "" {
-			c.blockedFor = addClause(c.blockedFor, ": "+k.detail)
-		}
-	}
-	if !c.known[reason] && len(c.reasons) < 2*maxClasses {
-		if c.known == nil {
-			c.known = map[decision.Reason]bool{}
-		}
-		c.known[reason], c.reasons = true, append(c.reasons, reason)
-	}
-}
-
-func addClause(sentence, clause string) string {
-	return strings.TrimSuffix(sentence, ".") + clause + "."
-}
-
-func (c *policyCase) blockRemovedTool(rule, tool string) {
-	c.note(decision.Block, policy.Order{Rule: rule, Reason: "The model called a tool that was withheld from it.", Tool: tool})
-}
-
-// fail notes err, if there is one. It is the one place that reads the failure policy.
-func (c *policyCase) fail(cause decision.Cause, err error) {
-	if err == nil {
-		return
-	}
-	c.noteFailure(cause, err)
-	if c.spec.FailurePolicy != v1alpha1.FailurePolicyIgnore {
-		c.action = decision.Stronger(c.action, decision.Fail)
-	}
-}
-
-func (c *policyCase) noteFailure(cause decision.Cause, err error) {
-	if c.failure == nil {
-		c.failure = &decision.Failure{Cause: cause, Message: err.Error()}
-	}
-}
-
 func (t *trial) failAll(cause decision.Cause, err error) {
 	for i := range t.cases {
 		t.cases[i].fail(cause, err)
 	}
-}
-
-// strongest returns the enforcing case whose action prevails, or nil.
-func (t *trial) strongest() *policyCase {
-	var best *policyCase
-	for i := range t.cases {
-		if c := &t.cases[i]; c.enforced && (best == nil || decision.Stronger(best.action, c.action) != best.action) {
-			best = c
-		}
-	}
-	return best
-}
-
-// refusal returns what to tell the client, if the message must not pass.
-func (t *trial) refusal() *wire.Refusal {
-	switch c := t.strongest(); {
-	case c == nil:
-		return nil
-	case c.action == decision.Block:
-		return &wire.Refusal{Message: fmt.Sprintf("Blocked by ShieldMesh: %s (decision %s)", c.blockedFor, t.x.decisionID())}
-	case c.action == decision.Fail:
-		why := c.failure.Message
-		if c.failure.Cause == decision.CauseRego {
-			why = "a policy failed or ran out of time" // Its error is for the policy's owner.
-		}
-		return t.x.unavailable(why)
-	default:
-		return nil
-	}
-}
-
-func (x *Exchange) unavailable(why string) *wire.Refusal {
-	return &wire.Refusal{Unavailable: true, Message: fmt.Sprintf("ShieldMesh reached no decision: %s (decision %s)", why, x.decisionID())}
 }

@@ -1,0 +1,54 @@
+package guard
+
+import (
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/pin"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+// examineRPC adds what is particular to an MCP message: pins, what is known of the
+// tool that it concerns, and that tool's schemas.
+func (t *trial) examineRPC(m *wire.Message, listFindings map[int][]detect.Finding) {
+	rpc, in := m.RPC, t.input.MCP
+	isRequest := t.input.Phase == policy.PhaseRequest
+	t.server = t.x.server(rpc.Path)
+	in.Server, in.Method, in.Tool, in.Arguments = t.server.id, rpc.Method, rpc.Tool, rpc.Arguments
+	if isRequest || t.x.isTentative() {
+		t.requirePin()
+	}
+	if !isRequest {
+		t.examineListing(m, listFindings)
+	}
+	if rpc.Prompt != "" {
+		entry := t.x.engine.catalog.Get(t.server.id, pin.Prompt, rpc.Prompt)
+		t.examineCalled("", entry, t.server.check(pin.Prompt, rpc.Prompt, entry.Definition))
+	}
+	if rpc.Tool == "" && len(m.Calls) == 0 {
+		return
+	}
+
+	entry := t.x.engine.catalog.Get(t.server.id, pin.Tool, rpc.Tool)
+	status := t.server.check(pin.Tool, rpc.Tool, entry.Definition)
+	definition := t.contract(rpc.Tool, entry.Definition, status)
+	in.Pin, in.Annotations = string(status.State), annotationsOf(definition)
+	inputSchema, outputSchema := t.schemaOf(definition.Get("inputSchema")), t.schemaOf(definition.Get("outputSchema"))
+	in.InputSchemaKnown, in.OutputSchemaKnown = inputSchema != nil, outputSchema != nil
+	if isRequest {
+		t.input.Tools = []policy.Tool{{Name: rpc.Tool, Annotations: in.Annotations, Pin: in.Pin}}
+		t.examineCalled(rpc.Tool, entry, status)
+		t.checkArguments(rpc, inputSchema)
+	} else {
+		t.checkResult(m, outputSchema)
+	}
+}
+
+// contract returns the definition whose schemas and annotations count: the pin's,
+// unless the pin has none or approves the one that is live.
+func (t *trial) contract(tool string, listed []byte, status pin.Status) jsondoc.Value {
+	if approved := t.server.approved(tool); approved != nil && (listed == nil || status.State != pin.Approved) {
+		return parseDefinition(approved)
+	}
+	return parseDefinition(listed)
+}
