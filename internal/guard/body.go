@@ -1,10 +1,12 @@
 package guard
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/coding"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
 var errTooLarge = errors.New("the body is over its limit")
@@ -20,6 +22,8 @@ type body struct {
 	expected int
 
 	raw, decoded []byte
+	// lead is the length of the byte order mark and white space that open the text.
+	lead int
 	// taken says that the piece in hand has been added.
 	taken bool
 }
@@ -65,9 +69,24 @@ func (b *body) plain() []byte {
 	return b.decoded
 }
 
+// start returns the decoded bytes from the first that means anything.
+func (b *body) start() []byte {
+	rest := b.plain()[b.lead:]
+	start := bytes.TrimLeft(rest, " \t\r\n")
+	if b.lead == 0 {
+		start = jsondoc.TrimStart(rest)
+	}
+	b.lead += len(rest) - len(start)
+	return start
+}
+
+// forget drops the bytes so far. Decoding goes on.
+func (b *body) forget() { b.raw, b.decoded, b.lead = nil, nil, 0 }
+
 func (b *body) close() {
 	if b.decoder != nil {
 		b.decoder.Close()
 	}
-	b.raw, b.decoded, b.decoder = nil, nil, nil
+	b.forget()
+	b.decoder = nil
 }

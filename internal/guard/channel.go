@@ -188,6 +188,10 @@ func (cs *channels) endWhere(test func(*channel) bool) {
 		if ch.ended = test(ch); !ch.ended {
 			continue
 		}
+		if ch.abandoned {
+			cs.size, ch.arguments = cs.size-len(ch.arguments), nil
+			continue
+		}
 		if ch.call != nil {
 			cs.endCall(ch, !slices.Contains(announced, ch.call))
 			announced = append(announced, ch.call)
@@ -217,15 +221,21 @@ func (cs *channels) endCall(ch *channel, announce bool) {
 	cs.size, ch.arguments = cs.size-len(ch.arguments), nil
 }
 
-// abandon ends every channel unfinished: unsettled text and open calls are dropped.
-func (cs *channels) abandon() {
+// abandon ends every channel unfinished. It drops unsettled text and open calls,
+// and reports whether there were any.
+func (cs *channels) abandon() (dropped bool) {
 	for _, ch := range cs.open {
-		ch.ended, ch.abandoned = true, ch.call != nil && !ch.watchedOnly
-		if ch.call == nil {
+		switch {
+		case ch.watchedOnly:
+		case ch.call != nil:
+			ch.abandoned, dropped = true, true
+		case ch.settled < ch.length:
 			ch.redactor.add(cut{Finding: detect.Finding{Start: ch.settled, End: ch.length}})
+			dropped = true
 		}
 	}
-	cs.open, cs.size = nil, 0
+	cs.endAll()
+	return dropped
 }
 
 // applyVerdict turns the findings that the last round decided into cuts.

@@ -127,12 +127,12 @@ func (d *direction) collect(chunk []byte, end bool) {
 	if d.phase == policy.PhaseRequest {
 		d.x.recognise(end)
 	} else {
-		d.x.sniffResponse(seen, end)
+		d.x.sniffResponse(end)
 	}
 	if d.state != collecting {
 		return
 	}
-	if !end && d.stream == nil && d.boundary != nil && startsJSON(d.body.plain()) && d.boundary.Feed(d.body.plain()[seen:]) >= 0 {
+	if !end && d.stream == nil && d.boundary != nil && startsJSON(d.body.start()) && d.boundary.Feed(d.body.plain()[seen:]) >= 0 {
 		d.inspect(trailing)
 	} else if end {
 		d.inspect(closed)
@@ -159,7 +159,7 @@ func (d *direction) inspect(next state) {
 		d.step.Body = d.body.raw
 	}
 	if d.state = next; next == trailing {
-		d.body.raw, d.body.decoded = nil, nil
+		d.body.forget()
 	} else {
 		d.finish(next)
 	}
@@ -175,7 +175,7 @@ func (d *direction) trail(chunk []byte, end bool) {
 	if !d.replaced {
 		d.step.Body = chunk
 	}
-	d.body.raw, d.body.decoded = nil, nil
+	d.body.forget()
 }
 
 // flow feeds a stream.
@@ -193,7 +193,7 @@ func (d *direction) flow(chunk []byte, end bool) {
 
 func (d *direction) feedStream(end bool) {
 	plain := d.body.plain()
-	d.body.raw, d.body.decoded = nil, nil
+	d.body.forget()
 	d.stream.write(plain, end)
 	d.drainStream(end)
 }
@@ -233,7 +233,7 @@ func (d *direction) pass() {
 // refuse answers the exchange with a refusal, in the best way that is still open.
 func (d *direction) refuse(r wire.Refusal) {
 	x := d.x
-	start := jsondoc.Outline{Start: jsondoc.TrimStart(x.request.body.plain())}
+	start := jsondoc.Outline{Start: x.request.body.start()}
 	reply := x.claim.Codec.Refuse(r, &start)
 	if d.phase == policy.PhaseResponse && d.headSent && d.state == collecting {
 		if d.stream != nil {

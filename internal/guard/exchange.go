@@ -75,7 +75,9 @@ func (x *Exchange) ResponseHeaders(status int, header wire.Header, end bool) Ste
 func (x *Exchange) ResponseBody(chunk []byte, end bool) Step {
 	if x.response.state == unopened {
 		x.response.headSent = true
-		x.response.guarded(nil, x.openHeadlessResponse)
+		if step := x.response.guarded(nil, x.openHeadlessResponse); step.End || step.Reply != nil {
+			return step
+		}
 	}
 	return x.response.write(chunk, end)
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
 
 // Abort gives up on the exchange because the filter is shutting down. It returns
@@ -50,7 +51,7 @@ func (d *direction) fail(cause decision.Cause, message string) {
 
 // recoverFromPanic applies the failure policy, without losing the piece in hand.
 func (d *direction) recoverFromPanic(chunk []byte) {
-	if len(d.x.seats) == 0 && len(d.x.claims) == 0 && d.state == unopened {
+	if d.phase == policy.PhaseRequest && len(d.x.seats) == 0 && d.state == unopened {
 		panic("a protocol panicked before any policy was chosen")
 	}
 	if !d.body.taken {

@@ -27,6 +27,9 @@ func (t *trial) record() {
 	if c := t.strongest(); c != nil {
 		r.Action = c.action
 	}
+	if t.interrupted {
+		r.Action = decision.Stronger(r.Action, decision.Fail)
+	}
 	x.acted = x.acted || r.Action != decision.Allow && r.Action != decision.Warn
 	for i := range t.cases {
 		if c := &t.cases[i]; c.hasNews() {

@@ -83,7 +83,7 @@ func (x *Exchange) recognise(whole bool) {
 		return
 	}
 	d.looks, d.lookedAt = d.looks+1, len(plain)
-	start := jsondoc.TrimStart(plain)
+	start := d.body.start()
 	switch {
 	case !whole && (len(start) == 0 || len(plain) < 3 && plain[0] == 0xef): // Perhaps a byte order mark.
 		return

@@ -1,10 +1,10 @@
 package guard
 
 import (
+	"bytes"
 	"net/http"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
-	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 	"github.com/shieldmesh/shieldmesh/internal/wire/sse"
@@ -86,20 +86,17 @@ func (x *Exchange) startStream(mediaType string) {
 }
 
 // sniffResponse notices an event stream that was not labelled as one: clients
-// that asked for a stream do not check. seen is the size of the body at the last call.
-func (x *Exchange) sniffResponse(seen int, end bool) {
+// that asked for a stream do not check.
+func (x *Exchange) sniffResponse(end bool) {
 	const enough = len("event:")
 	d := &x.response
 	if d.stream != nil || d.looks > 0 {
 		return
 	}
-	plain := d.body.plain()
-	if d.lookedAt == seen && jsondoc.IsBlank(plain[seen:]) {
-		d.lookedAt = len(plain) // Blank so far, so it need not be read again.
-	}
-	start := jsondoc.TrimStart(plain[d.lookedAt:])
+	start := d.body.start()
 	isJSON := startsJSON(start)
-	if !end && !isJSON && len(start) < enough && !sse.Begins(start) {
+	// "[" could still become "[DONE]".
+	if !end && len(start) < enough && !bytes.HasPrefix(start, []byte("{")) && !sse.Begins(start) {
 		return
 	}
 	d.looks++

@@ -53,7 +53,7 @@ func (s *stream) write(plain []byte, end bool) {
 	} else {
 		s.rest = append(s.rest, plain...)
 	}
-	s.queue.out = slices.Grow(s.queue.out, min(len(s.rest), 1<<20))
+	s.queue.out = slices.Grow(s.queue.out, len(plain))
 	limits := &s.x.engine.config.Limits
 	for len(s.rest) > 0 && !s.ended && !s.unread {
 		e := s.queue.next()
@@ -114,7 +114,7 @@ func (s *stream) read(e *event) {
 	}
 	switch {
 	case e.event.Failed:
-		s.channels.abandon()
+		s.abandon()
 	case e.event.Final:
 		s.channels.endAll()
 	default:
@@ -166,13 +166,16 @@ func (s *stream) finish() {
 		return
 	}
 	// Text is still open, and what is held may be the start of a secret.
-	s.channels.abandon()
-	s.settle(true)
-	if !s.ended {
-		for i := range s.trial.cases {
-			s.trial.cases[i].noteFailure(decision.CauseUpstream, errCutShort)
-		}
+	s.abandon()
+	if s.settle(true); !s.ended {
 		s.refuse(*s.x.unavailable(errCutShort.Error()))
+	}
+}
+
+// abandon drops the text and the calls that the upstream left unfinished.
+func (s *stream) abandon() {
+	if s.channels.abandon() {
+		s.trial.interrupt(errCutShort)
 	}
 }
 
@@ -189,6 +192,7 @@ func (s *stream) cutOff(gap *wire.Gap) {
 	s.trial.observeGap(gap)
 	s.channels.abandon()
 	if s.settle(false); !s.ended {
+		s.trial.interrupt(errors.New(gap.Detail))
 		s.refuse(*s.x.unavailable(gap.Detail))
 	}
 }

@@ -25,6 +25,8 @@ type trial struct {
 	decidedCalls int
 	// locked says that nothing in the message can be edited.
 	locked bool
+	// interrupted says that the upstream failed, and we cut something off.
+	interrupted bool
 	// flagged holds the parts with findings, unless the message is a stream.
 	flagged []flaggedPart
 	// server and promised are set for MCP.

@@ -49,6 +49,14 @@ func (t *trial) orderRedaction(c *policyCase, order policy.Order) {
 	}
 }
 
+// interrupt records a loss that no failure policy can avert.
+func (t *trial) interrupt(err error) {
+	t.interrupted = true
+	for i := range t.cases {
+		t.cases[i].noteFailure(decision.CauseUpstream, err)
+	}
+}
+
 // strongest returns the enforcing case whose action prevails, or nil.
 func (t *trial) strongest() *policyCase {
 	var best *policyCase
