@@ -11,11 +11,25 @@ const MCPServerPinKind = "MCPServerPin"
 // MCPServerPin lists the approved definitions of one MCP server. Anything else
 // that the server offers is withheld. A pin never exempts results from inspection.
 // +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
 type MCPServerPin struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec MCPServerPinSpec `json:"spec"`
+
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status PinStatus `json:"status,omitzero"`
+}
+
+// MCPServerPinList is a list of MCPServerPin.
+// +kubebuilder:object:root=true
+type MCPServerPinList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []MCPServerPin `json:"items"`
 }
 
 // MCPServerPinSpec identifies a server and its approved definitions.
@@ -36,6 +50,11 @@ type MCPServerPinSpec struct {
 	// IgnoreMeta names keys of a definition's _meta that are left out of its digest.
 	// +optional
 	IgnoreMeta []string `json:"ignoreMeta,omitempty"`
+
+	// Poll has the operator list the server's definitions itself, so that drift
+	// shows before an agent meets it. The administrator must allow the host.
+	// +optional
+	Poll *Poll `json:"poll,omitempty"`
 
 	// Instructions pins the server's instructions. Without it, they are not pinned.
 	// +optional
@@ -75,4 +94,16 @@ type PinnedInstructions struct {
 	// Text is the approved one, for diffs.
 	// +optional
 	Text string `json:"text,omitempty"`
+}
+
+// Poll says how the operator lists a server's definitions.
+type Poll struct {
+	// Interval is the time between polls. The default is five minutes.
+	// +optional
+	Interval *metav1.Duration `json:"interval,omitempty"`
+
+	// HeadersSecret names a Secret in the pin's own namespace. Each of its keys is
+	// sent as a header.
+	// +optional
+	HeadersSecret string `json:"headersSecret,omitempty"`
 }

@@ -11,12 +11,26 @@ const ShieldPolicyKind = "ShieldPolicy"
 // ShieldPolicy says how LLM and MCP traffic is inspected and what is done
 // about the findings.
 // +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
 type ShieldPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +optional
 	Spec ShieldPolicySpec `json:"spec,omitempty"`
+
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status PolicyStatus `json:"status,omitzero"`
+}
+
+// ShieldPolicyList is a list of ShieldPolicy.
+// +kubebuilder:object:root=true
+type ShieldPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ShieldPolicy `json:"items"`
 }
 
 // ShieldPolicySpec is a policy. Every field is optional, and the empty spec is
@@ -25,6 +39,15 @@ type ShieldPolicySpec struct {
 	// Selector picks workloads by their labels. Without it, every workload is selected.
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// TargetRefs picks routes of Envoy Gateway in the policy's own namespace, in
+	// place of workloads.
+	// +optional
+	TargetRefs []TargetRef `json:"targetRefs,omitempty"`
+
+	// Istio says where in the selected workloads' proxies the filter is attached.
+	// +optional
+	Istio IstioAttachment `json:"istio,omitzero"`
 
 	// Hosts limits the policy to requests that go to these hosts, on any port.
 	// "*.example.com" matches every subdomain. Without it, every host is selected.

@@ -1,0 +1,47 @@
+package v1alpha1
+
+// InjectLabel, set to "true" on a pod, asks for the filter as a sidecar.
+const InjectLabel = "shieldmesh.io/inject"
+
+// InjectedLabel is set to "true", by the operator, on the pods that have the sidecar.
+const InjectedLabel = "shieldmesh.io/injected"
+
+// TargetRef names a Gateway API object in the policy's namespace. A Gateway stands
+// for those of its HTTPRoutes that are in the same namespace.
+type TargetRef struct {
+	// Group is gateway.networking.k8s.io.
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// Kind is HTTPRoute or Gateway.
+	// +kubebuilder:validation:Enum=HTTPRoute;Gateway
+	Kind string `json:"kind"`
+
+	Name string `json:"name"`
+}
+
+// IstioAttachment says which traffic of a workload Istio hands to the filter.
+type IstioAttachment struct {
+	// Contexts lists where the filter is attached. The default is Outbound.
+	// +optional
+	Contexts []IstioContext `json:"contexts,omitempty"`
+
+	// Ports limits it to these ports. Without it, every HTTP port is covered.
+	// +optional
+	Ports []int32 `json:"ports,omitempty"`
+}
+
+// IstioContext is a place in an Istio proxy.
+// +kubebuilder:validation:Enum=Outbound;Inbound;Gateway;Waypoint
+type IstioContext string
+
+const (
+	// IstioOutbound is an agent's calls.
+	IstioOutbound IstioContext = "Outbound"
+	// IstioInbound is the calls to an MCP server.
+	IstioInbound IstioContext = "Inbound"
+	// IstioGateway is an ingress or egress gateway.
+	IstioGateway IstioContext = "Gateway"
+	// IstioWaypoint is an ambient waypoint. It is experimental.
+	IstioWaypoint IstioContext = "Waypoint"
+)

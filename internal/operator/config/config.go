@@ -1,0 +1,47 @@
+// Package config holds the administrator's settings, which every part of the
+// operator shares.
+package config
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Config is set by the operator's flags, and those by the chart's values.
+type Config struct {
+	// Namespace is the operator's own, and Name that of its Service, its
+	// ServiceAccount and its webhook configurations, and the prefix of its other objects.
+	Namespace, Name string
+	// PodName and PodIP identify this replica.
+	PodName, PodIP string
+	// BundleAddress is where this replica serves filters, and BundleURL is where
+	// filters reach the operator.
+	BundleAddress, BundleURL string
+
+	// FilterImage is the image of the sidecar.
+	FilterImage      string
+	FilterPullPolicy corev1.PullPolicy
+	FilterResources  corev1.ResourceRequirements
+
+	// SharedFilter is the name of the Service and the ServiceAccount of the filters
+	// that gateways share, in Namespace. It is empty if there are none.
+	SharedFilter string
+	// AllowTenantRego lets shared filters run the Rego of namespaced policies.
+	AllowTenantRego bool
+
+	// IstioRootNamespace is where an EnvoyFilter would affect the whole mesh.
+	IstioRootNamespace string
+	// ExemptNamespaces, beside Kubernetes' own, Istio's and the operator's, are
+	// never required to have the filter.
+	ExemptNamespaces []string
+	// PollHosts are the hosts that pins may have the operator poll, and
+	// PollNetworks the private networks that those may resolve to.
+	PollHosts, PollNetworks []string
+}
+
+// IsExempt reports whether pods of a namespace must be admitted whatever happens.
+func (c *Config) IsExempt(namespace string) bool {
+	always := []string{"kube-system", "kube-public", "kube-node-lease", c.Namespace, c.IstioRootNamespace}
+	return slices.Contains(always, namespace) || slices.Contains(c.ExemptNamespaces, namespace)
+}
