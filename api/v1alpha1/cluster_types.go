@@ -20,7 +20,7 @@ type ClusterShieldPolicy struct {
 	// +optional
 	Spec ClusterShieldPolicySpec `json:"spec,omitempty"`
 
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PolicyStatus `json:"status,omitzero"`
 }
@@ -62,7 +62,7 @@ type ClusterMCPServerPin struct {
 
 	Spec MCPServerPinSpec `json:"spec"`
 
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PinStatus `json:"status,omitzero"`
 }

@@ -18,7 +18,7 @@ type MCPServerPin struct {
 
 	Spec MCPServerPinSpec `json:"spec"`
 
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PinStatus `json:"status,omitzero"`
 }

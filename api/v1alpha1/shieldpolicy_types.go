@@ -19,7 +19,7 @@ type ShieldPolicy struct {
 	// +optional
 	Spec ShieldPolicySpec `json:"spec,omitempty"`
 
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PolicyStatus `json:"status,omitzero"`
 }
