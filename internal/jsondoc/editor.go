@@ -37,7 +37,13 @@ func Quote(text string) string {
 type Editor struct {
 	doc     *Doc
 	splices []Splice
+	wraps   []wrap
 	removed map[Value]bool
+}
+
+type wrap struct {
+	value         Value
+	before, after string
 }
 
 // Changed reports whether any edit was made.
@@ -50,11 +56,10 @@ func (e *Editor) Replace(v Value, raw string) {
 	}
 }
 
-// Wrap puts raw JSON text before and after v.
+// Wrap puts raw JSON text before and after v, which it may do once.
 func (e *Editor) Wrap(v Value, before, after string) {
 	if v.doc != nil {
-		e.add(v, v.node().start, v.node().start, before)
-		e.add(v, v.node().end, v.node().end, after)
+		e.doc, e.wraps = v.doc, append(e.wraps, wrap{v, before, after})
 	}
 }
 
@@ -106,6 +111,11 @@ func (e *Editor) Emptied(v Value) bool {
 // Splices returns the edits as splices of the document's source.
 func (e *Editor) Splices() []Splice {
 	all := slices.Clone(e.splices)
+	for _, w := range e.wraps {
+		if start, end := int(w.value.node().start), int(w.value.node().end); !e.removed[w.value] {
+			all = append(all, Splice{start, start, w.before}, Splice{end, end, w.after})
+		}
+	}
 	done := map[Value]bool{}
 	for v := range e.removed {
 		if parent := v.Parent(); !done[parent] {
