@@ -4,15 +4,14 @@ package coding
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
+	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 )
@@ -21,6 +20,10 @@ const (
 	maxLayers = 2
 	// maxZstdWindow is the limit that RFC 9659 sets for HTTP.
 	maxZstdWindow = 8 << 20
+	// Between two layers there may be betweenLayers bytes, and more for each byte
+	// of plain text. Otherwise a bomb of empty blocks would never meet a size limit.
+	betweenLayers        = 1 << 20
+	betweenLayersPerByte = 8
 )
 
 // ErrUnsupported is the error for a Content-Encoding that cannot be decoded.
@@ -36,7 +39,7 @@ type codec struct {
 }
 
 var gzipCodec = codec{
-	func(r *bufio.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) },
+	newGzipReader,
 	func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil },
 }
 
@@ -95,10 +98,15 @@ func (c Chain) Encode(body []byte) ([]byte, error) {
 // emit returns false.
 func (c Chain) decode(source io.Reader, emit func([]byte) bool) error {
 	var inputs []*bufio.Reader
+	between := &rationed{left: betweenLayers}
 	for _, layer := range slices.Backward(c) {
+		if len(inputs) > 0 {
+			between.Reader, source = source, between
+		}
 		input := bufio.NewReader(source)
 		if _, err := input.Peek(1); errors.Is(err, io.EOF) {
-			return nil // An empty body is empty in every coding.
+			source = input // An empty body is empty in every coding.
+			break
 		}
 		r, err := layer.reader(input)
 		if err != nil {
@@ -110,6 +118,7 @@ func (c Chain) decode(source io.Reader, emit func([]byte) bool) error {
 	buf := make([]byte, 16<<10)
 	for {
 		n, err := source.Read(buf)
+		between.left += betweenLayersPerByte * n
 		if n > 0 && !emit(buf[:n]) {
 			return nil
 		}
@@ -126,21 +135,4 @@ func (c Chain) decode(source io.Reader, emit func([]byte) bool) error {
 		}
 	}
 	return nil
-}
-
-// newDeflateReader accepts both meanings of "deflate": zlib, and the raw stream
-// that some servers send.
-func newDeflateReader(r *bufio.Reader) (io.ReadCloser, error) {
-	if start, err := r.Peek(2); err == nil && start[0]&0x0f == 8 && (int(start[0])<<8|int(start[1]))%31 == 0 {
-		return zlib.NewReader(r)
-	}
-	return flate.NewReader(r), nil
-}
-
-func newZstdReader(r *bufio.Reader) (io.ReadCloser, error) {
-	d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	if err != nil {
-		return nil, err
-	}
-	return d.IOReadCloser(), nil
 }
