@@ -33,11 +33,13 @@ func (s *Framer) Next(buf []byte, eof bool, f *wire.Frame) (bool, error) {
 		}
 		end := s.searched + length
 		ending := lineEnding(buf[end:])
-		if ending == "\r" && end+1 == len(buf) && s.newline != "\r" && !eof {
+		endsFrame := end == s.lineStart || buf[0] == ':' && s.lineStart == 0
+		if endsFrame && s.newline == "\r" {
+			ending = ending[:1] // A stream of CRs cannot wait. An LF that follows is a blank frame.
+		} else if ending == "\r" && end+1 == len(buf) && !eof {
 			s.searched = end // The rest of a CRLF may follow.
 			return false, nil
 		}
-		endsFrame := end == s.lineStart || buf[0] == ':' && s.lineStart == 0
 		s.newline = ending
 		s.lineStart = end + len(ending)
 		s.searched = s.lineStart
@@ -180,8 +182,12 @@ func cutField(line []byte) (name, value []byte) {
 
 // appendLine joins lines with LF. A single line is not copied.
 func appendLine(lines, line []byte) []byte {
-	if lines == nil {
+	switch {
+	case lines != nil:
+		return append(append(lines, '\n'), line...)
+	case line == nil:
+		return []byte{}
+	default:
 		return slices.Clip(line)
 	}
-	return append(append(lines, '\n'), line...)
 }
