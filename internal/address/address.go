@@ -31,13 +31,13 @@ func Server(authority, path string) string {
 
 func split(authority string) (host string, port int) {
 	if ip, err := netip.ParseAddr(authority); err == nil {
-		return ip.String(), 0
+		return ip.Unmap().String(), 0
 	}
 	u := url.URL{Host: authority[strings.LastIndexByte(authority, '@')+1:]}
 	port, _ = strconv.Atoi(u.Port()) // A missing port is 0.
 	host = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
-		host = ip.String()
+		host = ip.Unmap().String()
 	}
 	return host, port
 }
