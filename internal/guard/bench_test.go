@@ -3,6 +3,7 @@ package guard_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,7 +50,7 @@ func (*lastAction) Passed(string) {}
 const stampMark = "@@@@@@@@@"
 
 // measure times an exchange without the copies that guardtest makes. The request
-// is one piece, and each event of a stream is one.
+// is one piece, and the reply is cut after each event and each KiB.
 func measure(b *testing.B, spec string, e gt.Exchange, want decision.Action) {
 	recorder := &lastAction{decision.Allow}
 	g := gt.NewWith(b, gt.Policy("bench", spec), func(c *guard.Config) { c.Protocols, c.Recorder = protocols.All(), recorder })
@@ -61,13 +62,13 @@ func measure(b *testing.B, spec string, e gt.Exchange, want decision.Action) {
 	}
 	var pieces [][]byte
 	for piece := range strings.SplitAfterSeq(e.Response, "\n\n") {
-		pieces = append(pieces, []byte(piece))
+		pieces = slices.AppendSeq(pieces, slices.Chunk([]byte(piece), 1024))
 	}
 	exchange := func() {
 		if stamp >= 0 {
 			strconv.AppendInt(request[:stamp], 1e8+rand.Int64N(9e8), 10)
 		}
-		x := g.Begin(guard.Transport{Destination: "api.test"})
+		x := g.Begin(e.Transport)
 		x.RequestHeaders(wire.NewHead("POST", e.Path, header, true))
 		x.RequestBody(request, true)
 		x.ResponseHeaders(200, replyHeader, false)
@@ -149,6 +150,12 @@ func BenchmarkGrowth(b *testing.B) {
 		}},
 		{"tools", "", 1000, decision.Allow, func(n int) gt.Exchange { return tools(n, "Reads a file.") }},
 		{"poisoned tools", "", 90, decision.Redact, func(n int) gt.Exchange { return tools(n, gt.Injection) }},
+		{"pieces of an event", "", 100, decision.Allow, func(n int) gt.Exchange { return streamed(prose(1, n<<10)) }},
+		{"leading space", "", 100, decision.Allow, func(n int) gt.Exchange {
+			e := gt.Chat("\ufeff" + strings.Repeat(" ", n<<10) + "{}")
+			e.Transport.Response = guard.BodyOnly
+			return e
+		}},
 		{"tool calls", "", 100, decision.Allow, calls},
 	} {
 		for _, n := range []int{c.small, 10 * c.small} {

@@ -69,6 +69,12 @@ func NewWith(t testing.TB, manifests string, configure func(*guard.Config)) *Gua
 	return g
 }
 
+// In makes g report to t, such as one run of a fuzz target, and returns g.
+func (g *Guard) In(t testing.TB) *Guard {
+	g.t = t
+	return g
+}
+
 // Reload puts other manifests in force.
 func (g *Guard) Reload(manifests string) {
 	g.t.Helper()
