@@ -1,0 +1,82 @@
+package bedrock
+
+import (
+	"slices"
+
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+func (r *reader) request(root jsondoc.Value) {
+	system := wire.Part{Surface: surface.System}
+	for block := range root.Get("system").Each() {
+		r.block(system, block)
+	}
+	latestStart, latestEnd := 0, 0
+	opening := true
+	for message := range root.Get("messages").Each() {
+		base := wire.Part{Surface: surfaceOfRole(message.Get("role"))}
+		if opening && base.Surface != surface.System {
+			opening = false
+			r.markAnchor()
+		}
+		start := len(r.Parts)
+		for block := range message.Get("content").Each() {
+			r.block(base, block)
+		}
+		r.AddOthers(base, message, "role", "content")
+		if base.Surface == surface.Assistant {
+			latestStart, latestEnd = 0, 0
+		} else if base.Surface == surface.User && !holdsOnlyResults(message) {
+			latestStart, latestEnd = start, len(r.Parts)
+		}
+	}
+	if opening {
+		r.markAnchor()
+	}
+	r.MarkLatest(latestStart, latestEnd)
+
+	// Variables fill in a prompt that is stored with AWS.
+	variables := root.Get("promptVariables")
+	r.AddGap(wire.GapServerHistory, system, variables)
+	filling := wire.Part{Surface: surface.User, Latest: root.Get("messages").IsEmpty()}
+	for _, variable := range variables.Members() {
+		r.AddOthers(filling, variable)
+	}
+	r.tools(root)
+	r.AddOthers(system, root, "system", "messages", "toolConfig", "promptVariables")
+}
+
+func surfaceOfRole(role jsondoc.Value) surface.Surface {
+	switch {
+	case role.Is("assistant"):
+		return surface.Assistant
+	case role.Is("system"):
+		return surface.System
+	default:
+		return surface.User
+	}
+}
+
+func holdsOnlyResults(message jsondoc.Value) bool {
+	for block := range message.Get("content").Each() {
+		if !block.Get("toolResult").Exists() && !block.Get("cachePoint").Exists() {
+			return false
+		}
+	}
+	return true
+}
+
+// markAnchor prefers a plain block to guardContent, where the user's own
+// guardrail would judge the hardening.
+func (r *reader) markAnchor() {
+	for i, p := range slices.Backward(r.Parts) {
+		list := p.Value.Parent().Parent()
+		if p.Surface == surface.System && p.Value.Kind() == jsondoc.String && p.Value.Name().Is("text") && list.Kind() == jsondoc.Array {
+			r.Parts[i].Anchor = true
+			return
+		}
+	}
+	r.MarkAnchor()
+}
