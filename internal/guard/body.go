@@ -9,7 +9,10 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
-var errTooLarge = errors.New("the body is over its limit")
+var (
+	errTooLarge = errors.New("the body is over its limit")
+	errOverload = errors.New("the filter is holding as many bytes as --max-buffered allows")
+)
 
 // maxPrealloc bounds the memory that a Content-Length alone can claim.
 const maxPrealloc = 1 << 20
@@ -29,7 +32,8 @@ type body struct {
 }
 
 // add appends a piece. raw has it even after an error, so that nothing is lost.
-func (b *body) add(chunk []byte, end bool) error {
+// Decoding stops at the limit, or when mayGrow, if it is set, says no.
+func (b *body) add(chunk []byte, end bool, mayGrow func() bool) error {
 	if b.raw == nil {
 		b.raw = slices.Clip(chunk)
 	} else if len(chunk) > 0 {
@@ -39,9 +43,6 @@ func (b *body) add(chunk []byte, end bool) error {
 		b.raw = append(b.raw, chunk...)
 	}
 	b.taken = true
-	if len(b.raw) > b.limit {
-		return errTooLarge
-	}
 	if len(b.chain) == 0 {
 		return nil
 	}
@@ -57,7 +58,9 @@ func (b *body) add(chunk []byte, end bool) error {
 		if len(b.decoded)+len(piece) > b.limit {
 			return errTooLarge
 		}
-		b.decoded = append(b.decoded, piece...)
+		if b.decoded = append(b.decoded, piece...); mayGrow != nil && !mayGrow() {
+			return errOverload
+		}
 	}
 }
 

@@ -64,7 +64,7 @@ func (d *direction) guarded(chunk []byte, run func()) Step {
 		d.state, d.step = closed, Step{Reply: &wire.Reply{Status: 500}}
 	}
 	if !d.x.account() {
-		d.fail(decision.CauseOverload, "the filter is holding as many bytes as --max-buffered allows")
+		d.fail(decision.CauseOverload, errOverload)
 		d.x.account()
 	}
 	if d.passive {
@@ -117,10 +117,19 @@ func (d *direction) open(header wire.Header) *wire.Gap {
 
 func (d *direction) collect(chunk []byte, end bool) {
 	seen := len(d.body.plain())
-	if err := d.body.add(chunk, end); errors.Is(err, errTooLarge) {
-		d.skip(tooLarge("the body", "--max-body", d.body.limit))
+	switch err := d.body.add(chunk, end, d.x.account); {
+	case errors.Is(err, errOverload):
+		d.fail(decision.CauseOverload, err)
 		return
-	} else if err != nil {
+	case errors.Is(err, errTooLarge) || len(d.body.raw) > d.body.limit:
+		if d.phase == policy.PhaseRequest {
+			d.x.recognise(false)
+		}
+		if d.state == collecting {
+			d.skip(tooLarge("the body", "--max-body", d.body.limit))
+		}
+		return
+	case err != nil:
 		d.skip(&wire.Gap{Kind: wire.GapMalformed, Detail: err.Error()})
 		return
 	}
@@ -167,7 +176,7 @@ func (d *direction) inspect(next state) {
 
 // trail checks that nothing but white space follows a body that has been decided.
 func (d *direction) trail(chunk []byte, end bool) {
-	err := d.body.add(chunk, end)
+	err := d.body.add(chunk, end, nil)
 	if err != nil || !jsondoc.IsBlank(d.body.plain()) {
 		d.skip(&wire.Gap{Kind: wire.GapMalformed, Detail: "the body goes on after the end of its JSON"})
 		return
@@ -180,8 +189,8 @@ func (d *direction) trail(chunk []byte, end bool) {
 
 // flow feeds a stream.
 func (d *direction) flow(chunk []byte, end bool) {
-	if err := d.body.add(chunk, end); errors.Is(err, errTooLarge) {
-		d.stream.cutOff(tooLarge("one piece of the stream", "--max-body", d.body.limit))
+	if err := d.body.add(chunk, end, nil); errors.Is(err, errTooLarge) {
+		d.stream.cutOff(tooLarge("one decompressed piece of the stream", "--max-body", d.body.limit))
 	} else if err != nil {
 		d.stream.cutOff(&wire.Gap{Kind: wire.GapMalformed, Detail: err.Error()})
 	} else {

@@ -10,6 +10,11 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
 
+var (
+	errShutdown = errors.New("the filter is shutting down")
+	errPanic    = errors.New("the filter panicked")
+)
+
 // Abort gives up on the exchange because the filter is shutting down. It returns
 // the last step for each direction, as the failure policy asks.
 func (x *Exchange) Abort() (request, response Step) {
@@ -17,15 +22,15 @@ func (x *Exchange) Abort() (request, response Step) {
 		if d.state != collecting && d.state != streaming {
 			return Step{}
 		}
-		return d.guarded(nil, func() { d.fail(decision.CauseShutdown, "the filter is shutting down") })
+		return d.guarded(nil, func() { d.fail(decision.CauseShutdown, errShutdown) })
 	}
 	return abort(&x.request), abort(&x.response)
 }
 
 // fail ends the inspection of a direction without a decision. What follows is
 // refused or passed unread, as the failure policies say.
-func (d *direction) fail(cause decision.Cause, message string) {
-	x, err := d.x, errors.New(message)
+func (d *direction) fail(cause decision.Cause, err error) {
+	x := d.x
 	if d.state == streaming {
 		d.stream.fail(cause, err)
 		d.drainStream(false)
@@ -57,7 +62,7 @@ func (d *direction) recoverFromPanic(chunk []byte) {
 	if !d.body.taken {
 		d.body.raw = append(d.body.raw, chunk...)
 	}
-	d.fail(decision.CauseInternal, "the filter panicked")
+	d.fail(decision.CauseInternal, errPanic)
 }
 
 // survives runs f, and reports whether it returned. Of a panic's value, only the
