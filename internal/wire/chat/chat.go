@@ -11,13 +11,13 @@ import (
 
 var (
 	chatClaim = wire.Claim{
-		Codec: codec{"openai-chat", readChatRequest}, Named: true, Recognise: wire.HasMember("messages"),
+		Codec: codec{"openai-chat", readChatRequest}, Named: true, Recognise: wire.HasMember("messages", "prompt"),
 	}
 	completionsClaim = wire.Claim{
 		Codec: codec{"openai-completions", readPlainRequest}, Named: true, Recognise: wire.HasMember("prompt"),
 	}
 	embeddingsClaim = wire.Claim{
-		Codec: codec{"openai-embeddings", readPlainRequest}, Named: true, Recognise: wire.HasMember("input"),
+		Codec: codec{"openai-embeddings", readPlainRequest}, Named: true, Recognise: wire.HasMember("input", "messages"),
 		IgnoreReply: true,
 	}
 )

@@ -42,7 +42,7 @@ func readMessage(m *wire.Message, part wire.Part, message jsondoc.Value, onCall 
 				onCall(call.Get("id").Text(), name, body.arguments)
 			}
 		}
-		m.AddOthers(part, call, callFields...)
+		readCallRest(m, part, call)
 	}
 	if call := message.Get("function_call"); call.Exists() {
 		onCall("", call.Get("name").Text(), call.Get("arguments"))
@@ -60,13 +60,18 @@ func readRest(m *wire.Message, part wire.Part, message jsondoc.Value) {
 	m.AddGap(wire.GapAudio, part, message.Get("audio"))
 	m.AddGap(wire.GapImage, part, message.Get("images"))
 	m.AddDependent(part.Group, message.Get("annotations"), "[]")
+	m.AddOthers(part, message.Get("function_call"), "arguments")
 	m.AddOthers(part, message, messageFields...)
 }
 
-var (
-	detailFields = []string{"type", "text", "summary", "signature", "data", "format", "id"}
-	callFields   = []string{"id", "type", "function", "custom", "extra_content"}
-)
+// readCallRest reads all of a tool call but its arguments. The model writes the name too.
+func readCallRest(m *wire.Message, part wire.Part, call jsondoc.Value) {
+	m.AddOthers(part, call.Get("function"), "arguments")
+	m.AddOthers(part, call.Get("custom"), "input")
+	m.AddOthers(part, call, "id", "type", "function", "custom", "extra_content")
+}
+
+var detailFields = []string{"type", "text", "summary", "signature", "data", "format", "id"}
 
 type callBody struct{ name, arguments jsondoc.Value }
 
@@ -109,8 +114,10 @@ func readContent(m *wire.Message, part wire.Part, item jsondoc.Value) {
 	case "video_url":
 		m.AddGap(wire.GapVideo, part, item)
 	case "file":
-		if data := item.Get("file").Get("file_data"); bytes.HasPrefix(data.Bytes(), []byte("data:text/")) {
-			m.AddMedia(part, "text/plain", data)
+		data := item.Get("file").Get("file_data")
+		if url, ok := bytes.CutPrefix(data.Bytes(), []byte("data:")); ok {
+			mediaType, _, _ := bytes.Cut(url, []byte(","))
+			m.AddMedia(part, string(mediaType), data)
 		} else {
 			m.AddGap(wire.GapFile, part, item)
 		}
@@ -126,6 +133,10 @@ func readContent(m *wire.Message, part wire.Part, item jsondoc.Value) {
 	default:
 		field = "text"
 	}
-	m.AddValue(part, item.Get("text"))
+	if part.Surface == surface.Output || part.Surface == surface.Reasoning {
+		m.AddMore(0, part, item.Get("text"))
+	} else {
+		m.AddValue(part, item.Get("text"))
+	}
 	m.AddOthers(part, item, "type", "text", field, "signature", "cache_control")
 }

@@ -17,6 +17,9 @@ func readChatRequest(m *wire.Message, root jsondoc.Value) {
 			m.MarkAnchor()
 		}
 		start := len(m.Parts)
+		if role := message.Get("role"); part.Surface == surface.User && !role.Is("user") {
+			m.AddValue(part, role) // Chat templates write any role into the prompt.
+		}
 		if part.Surface == surface.ToolResult {
 			part.Nested, part.Result = true, true
 			if part.Tool = toolOfCall[string(message.Get("tool_call_id").Bytes())]; part.Tool == "" {
@@ -40,13 +43,16 @@ func readChatRequest(m *wire.Message, root jsondoc.Value) {
 	m.MarkLatest(latestStart, latestEnd)
 
 	readTools(m, root)
+	m.AddValue(wire.Part{Surface: surface.User, Latest: true}, root.Get("prompt")) // OpenRouter takes it for messages.
+	// Azure fetches these itself, with credentials that are meant for it.
+	m.AddGap(wire.GapServerHistory, wire.Part{Surface: surface.ToolResult}, root.Get("data_sources"))
 	m.AddValue(wire.Part{Surface: surface.User}, root.Get("prediction"))
 	m.AddValue(wire.Part{Surface: surface.User}, root.Get("chat_template_kwargs"))
 	m.AddValue(wire.Part{Surface: surface.ToolResult}, root.Get("documents"))
 	m.AddOthers(wire.Part{Surface: surface.System}, root,
-		"model", "messages", "tools", "functions", "tool_choice", "function_call", "prediction",
+		"model", "messages", "prompt", "tools", "functions", "tool_choice", "function_call", "prediction",
 		"chat_template_kwargs", "documents", "stream_options", "logit_bias", "reasoning_effort", "service_tier",
-		"data_sources") // Azure's data sources hold credentials that are meant for it.
+		"data_sources")
 }
 
 func surfaceOfRole(role jsondoc.Value) surface.Surface {

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
@@ -15,14 +16,16 @@ type stream struct {
 	choices map[int]*choiceState
 	// callCount numbers the channels of calls, since hosts reuse their indexes.
 	callCount int
+	// over says that the stream has failed or ended, so its texts start afresh.
+	over bool
 }
 
 type choiceState struct {
 	calls    map[callSlot]*openCall
 	thinking bool
-	// content is the text so far. It is kept only for hosts that repeat it.
-	content []byte
-	repeats bool
+	// content is the text so far, until an event fails to repeat it and diverged is set.
+	content  []byte
+	diverged bool
 }
 
 // callSlot is a call's index, and which of its forms is meant.
@@ -38,6 +41,11 @@ func (s *stream) Refuse(r wire.Refusal, _ bool) []byte {
 }
 
 func (s *stream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
+	s.decode(f, root, ev)
+	s.over = s.over || ev.Failed || ev.Final
+}
+
+func (s *stream) decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 	if !root.Exists() {
 		if ev.Final = bytes.HasPrefix(f.Data, []byte("[DONE]")); !ev.Final || len(f.Data) > len("[DONE]") {
 			ev.Add(wire.Part{Surface: surface.Output, Literal: string(f.Data)})
@@ -71,6 +79,7 @@ func (s *stream) decodeChoice(ev *wire.Event, group int, choice jsondoc.Value) {
 		s.decodeDelta(ev, state, part, delta)
 	}
 	state.endThinking(ev, group, ev.Deltas[first:])
+	state.diverged = state.diverged || s.over
 	state.decodeRepeat(ev, part, delta.Get("content"), choice.Get("message"))
 	readChoiceRest(&ev.Message, part, choice)
 
@@ -79,7 +88,7 @@ func (s *stream) decodeChoice(ev *wire.Event, group int, choice jsondoc.Value) {
 		ev.Failed = true
 	case !reason.IsEmpty():
 		ev.Ends = append(ev.Ends, wire.End{Group: group})
-		delete(s.choices, group)
+		*state = choiceState{diverged: true}
 	}
 }
 
@@ -96,7 +105,9 @@ func isOnlyContent(delta jsondoc.Value) bool {
 func (s *stream) decodeDelta(ev *wire.Event, state *choiceState, part wire.Part, delta jsondoc.Value) {
 	thought := reasoningOf(part)
 	decodeText(ev, thought, "reasoning", delta.Get("reasoning"))
-	decodeText(ev, thought, "reasoning_content", delta.Get("reasoning_content"))
+	repeat := thought
+	repeat.Repeat = delta.Get("reasoning").Exists()
+	decodeText(ev, repeat, "reasoning_content", delta.Get("reasoning_content"))
 	for detail := range delta.Get("reasoning_details").Each() {
 		for _, field := range []string{"text", "summary"} {
 			decodeIndexed(ev, wire.Part{Surface: surface.Reasoning, Group: part.Group, Locked: isSigned(detail), Repeat: true},
@@ -117,7 +128,7 @@ func (s *stream) decodeDelta(ev *wire.Event, state *choiceState, part wire.Part,
 		for form, body := range callBodies(call) {
 			s.decodeCall(ev, state, part, callSlot{call.Get("index").Int(position), form}, call.Get("id").Text(), body)
 		}
-		ev.AddOthers(part, call, callFields...)
+		readCallRest(&ev.Message, part, call)
 		position++
 	}
 	legacy := delta.Get("function_call")
@@ -134,8 +145,10 @@ func decodeContent(ev *wire.Event, part wire.Part, field string, item jsondoc.Va
 		decodeText(ev, part, field, item.Get("text"))
 		ev.AddOthers(part, item, "type", "text")
 	case kind.Is("thinking"):
+		thought := reasoningOf(part)
+		thought.Locked = !item.Get("signature").IsEmpty()
 		for inner := range item.Get("thinking").Each() {
-			decodeContent(ev, reasoningOf(part), "thinking", inner)
+			decodeContent(ev, thought, "thinking", inner)
 		}
 		ev.AddOthers(part, item, "type", "thinking", "signature")
 	default:
@@ -157,6 +170,9 @@ func (s *stream) decodeCall(ev *wire.Event, state *choiceState, part wire.Part, 
 		return
 	}
 	if body.arguments.Exists() && body.arguments.Kind() != jsondoc.String {
+		if name == "" && call != nil {
+			id, name = call.ID, call.Name
+		}
 		ev.AddCall(part, id, name, body.arguments)
 		return
 	}
@@ -194,20 +210,31 @@ func (c *choiceState) endThinking(ev *wire.Event, group int, deltas []wire.Delta
 	}
 }
 
-// decodeRepeat reads the message that Perplexity sends beside each delta, whose
-// content is all of the text so far.
+// decodeRepeat reads the message that some hosts send beside each delta. With
+// Perplexity, its content is all of the text so far.
 func (c *choiceState) decodeRepeat(ev *wire.Event, part wire.Part, piece, message jsondoc.Value) {
-	if c.repeats = c.repeats || message.Exists(); !c.repeats {
+	if !message.Exists() {
+		if !piece.IsEmpty() {
+			c.content, c.diverged = nil, true
+		}
 		return
 	}
-	c.content = append(c.content, piece.Bytes()...)
 	start := len(ev.Parts)
 	part.Repeat = true
 	readMessage(&ev.Message, part, message, func(id, name string, arguments jsondoc.Value) {
 		ev.AddCall(part, id, name, arguments)
 	})
-	if content := message.Get("content"); len(c.content) > 0 && bytes.Equal(content.Bytes(), c.content) {
-		ev.Parts = append(ev.Parts[:start], ev.Parts[start+1:]...)
+	content := message.Get("content")
+	if !c.diverged {
+		c.content = append(c.content, piece.Bytes()...)
+		c.diverged = piece.Kind() == jsondoc.Array || !bytes.Equal(content.Bytes(), c.content)
+	}
+	switch {
+	case c.diverged && !piece.IsEmpty():
+		// The copy may hold a share of a finding that only the deltas show whole.
+		ev.AddDependent(part.Group, content, `""`)
+	case !c.diverged && len(c.content) > 0:
+		ev.Parts = slices.Delete(ev.Parts, start, start+1)
 		ev.AddDelta(wire.Delta{
 			Channel: wire.Channel{Group: part.Group, Field: "content"}, Surface: part.Surface, Value: content, Cumulative: true,
 		})
