@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"io"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
 type lineResult struct {
@@ -28,7 +28,7 @@ func (s *scanner) scanLines(name string, input io.Reader) error {
 	var firstErr error
 	number := 1
 	for ; lines.Scan(); number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+		if len(jsondoc.TrimStart(lines.Bytes())) == 0 {
 			continue
 		}
 		found, err := s.scanLine(lines.Bytes())
@@ -51,23 +51,23 @@ func (s *scanner) scanLines(name string, input io.Reader) error {
 }
 
 func (s *scanner) scanLine(line []byte) ([]detect.Finding, error) {
-	var row struct {
-		Text    *string `json:"text"`
-		Surface string  `json:"surface"`
+	doc, err := jsondoc.Parse(line, jsondoc.Options{})
+	if err != nil {
+		return nil, err
 	}
-	if err := json.Unmarshal(line, &row); err != nil {
-		return nil, fmt.Errorf(`the line is not a JSON object with the strings "text" and "surface": %w`, err)
-	}
-	on, err := parseSurface(cmp.Or(row.Surface, s.surface))
+	text, place := doc.Root().Get("text"), doc.Root().Get("surface")
+	on, err := parseSurface(cmp.Or(place.Text(), s.surface))
 	switch {
+	case doc.Err() != nil:
+		return nil, doc.Err()
 	case err != nil:
 		return nil, err
-	case row.Text == nil:
-		return nil, errors.New(`the line has no "text"`)
-	case len(*row.Text) > maxTextBytes:
+	case text.Kind() != jsondoc.String || place.Exists() && place.Kind() != jsondoc.String:
+		return nil, errors.New(`the line is not a JSON object with the string "text", and optionally the string "surface"`)
+	case len(text.Bytes()) > maxTextBytes:
 		return nil, fmt.Errorf("the text is over the limit of %d bytes", maxTextBytes)
 	}
-	outcomes, err := s.engine.Try(s.sample(*row.Text, on))
+	outcomes, err := s.engine.Try(s.sample(text.Text(), on))
 	found := make([]detect.Finding, len(outcomes.Findings))
 	for i, o := range outcomes.Findings {
 		found[i] = o.Finding
