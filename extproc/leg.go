@@ -2,6 +2,7 @@ package extproc
 
 import (
 	"bytes"
+	"slices"
 
 	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
@@ -19,6 +20,7 @@ type leg struct {
 	mode       BodyMode
 	isResponse bool
 
+	sawHeaders bool
 	// headersOwed says that Envoy is waiting for the reply to the headers.
 	headersOwed bool
 	// sawBody says that Envoy has sent a chunk, before which it accepts none.
@@ -30,7 +32,7 @@ type leg struct {
 }
 
 func (l *leg) headers(step guard.Step, end bool, override *filterv3.ProcessingMode) error {
-	l.ended = end
+	l.sawHeaders, l.ended = true, end
 	switch {
 	case step.Reply != nil:
 		return l.answer(step.Reply)
@@ -61,7 +63,26 @@ func (l *leg) body(body *extprocv3.HttpBody) error {
 		l.write(chunk, l.ended)
 		return err
 	}
-	return l.forward(l.write(chunk, l.ended), chunk, body.GetEndOfStream())
+	step := l.write(chunk, l.ended)
+	if l.mode == modeBuffered && !body.GetEndOfStream() {
+		step.Head = withoutLength(step.Head)
+	}
+	return l.forward(step, chunk, body.GetEndOfStream())
+}
+
+// withoutLength removes the Content-Length that edit would set, as HTTP/1.1 drops
+// the trailers of a message that has one.
+func withoutLength(edit *guard.HeadEdit) *guard.HeadEdit {
+	if edit == nil {
+		return nil
+	}
+	fields := slices.Clone(edit.Fields)
+	for i := range fields {
+		if fields[i].Name == "content-length" {
+			fields[i].Value = ""
+		}
+	}
+	return &guard.HeadEdit{Fields: fields}
 }
 
 func (l *leg) trailers() error {

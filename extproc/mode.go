@@ -18,13 +18,14 @@ const (
 	modeDuplex   = filterv3.ProcessingMode_FULL_DUPLEX_STREAMED
 )
 
-// ParseBodyMode reads a mode by Envoy's name for it.
+// ParseBodyMode reads, by Envoy's name for it, a mode in which bodies can be inspected.
 func ParseBodyMode(name string) (BodyMode, error) {
-	mode, ok := filterv3.ProcessingMode_BodySendMode_value[name]
-	if !ok {
-		return 0, fmt.Errorf("%q is not a body mode; use FULL_DUPLEX_STREAMED, BUFFERED or STREAMED", name)
+	for _, mode := range []BodyMode{modeDuplex, modeBuffered, modeStreamed} {
+		if name == mode.String() {
+			return mode, nil
+		}
 	}
-	return BodyMode(mode), nil
+	return 0, fmt.Errorf("%q is not FULL_DUPLEX_STREAMED, BUFFERED or STREAMED", name)
 }
 
 func accessOf(mode BodyMode) guard.Access {

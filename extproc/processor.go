@@ -2,6 +2,7 @@ package extproc
 
 import (
 	"errors"
+	"net/http"
 	"strconv"
 	"sync"
 
@@ -38,7 +39,7 @@ func (p *processor) handle(m *extprocv3.ProcessingRequest) error {
 	switch {
 	case p.answered:
 		return nil
-	case p.aborted:
+	case p.aborted || p.exchange == nil && p.server.aborting.Err() != nil:
 		return status.Error(codes.Unavailable, "the filter is shutting down")
 	case p.exchange == nil && m.GetRequestHeaders() == nil:
 		return status.Error(codes.FailedPrecondition, "ShieldMesh needs request_header_mode: SEND")
@@ -66,9 +67,14 @@ func (p *processor) requestHeaders(m *extprocv3.ProcessingRequest, headers *extp
 		return status.Error(codes.InvalidArgument, "request headers came twice")
 	}
 	header := readHeader(headers.GetHeaders())
+	method, path := header.Get(":method"), header.Get(":path")
+	// Without them, every exchange would look unrelated, and pass.
+	if method == "" || path == "" && method != http.MethodConnect {
+		return status.Error(codes.FailedPrecondition, "ShieldMesh needs the :method and :path headers; see forward_rules")
+	}
 	p.begin(m, header)
 	x, end := p.exchange, headers.GetEndOfStream()
-	head := wire.NewHead(header.Get(":method"), header.Get(":path"), header, !end)
+	head := wire.NewHead(method, path, header, !end)
 	step := x.RequestHeaders(head)
 
 	var override *filterv3.ProcessingMode
@@ -102,6 +108,9 @@ func (p *processor) begin(m *extprocv3.ProcessingRequest, header wire.Header) {
 }
 
 func (p *processor) responseHeaders(headers *extprocv3.HttpHeaders) error {
+	if p.response.sawHeaders || p.response.sawBody {
+		return status.Error(codes.InvalidArgument, "response headers came twice, or after the body")
+	}
 	header := readHeader(headers.GetHeaders())
 	code, err := strconv.Atoi(header.Get(":status"))
 	if err != nil {

@@ -39,8 +39,8 @@ func ServerOptions(maxBodyBytes int) []grpc.ServerOption {
 	const window, ioBuffer = 4 << 20, 256 << 10
 	return []grpc.ServerOption{
 		// In BUFFERED mode a body is one message. One that is over our limit
-		// should get our refusal, not gRPC's.
-		grpc.MaxRecvMsgSize(2*maxBodyBytes + 1<<20),
+		// should get our refusal, not gRPC's, and one that is not ours should pass.
+		grpc.MaxRecvMsgSize(2*max(maxBodyBytes, guard.DefaultLimits().Body) + 1<<20),
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.StaticStreamWindowSize(window / 4),
 		grpc.StaticConnWindowSize(window),

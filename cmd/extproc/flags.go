@@ -42,10 +42,13 @@ Decisions are JSON lines on standard output. Logs go to standard error.`,
   extproc --policy policies/examples/strict.yaml
   extproc --listen unix:///run/shieldmesh/filter.sock --policy /etc/shieldmesh`,
 		Version:       version.Version,
-		Args:          cobra.NoArgs,
+		Args:          cobra.ArbitraryArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("there are no arguments; if it is a policy, pass %q with --policy", args[0])
+			}
 			if err := o.validate(); err != nil {
 				return err
 			}
@@ -54,7 +57,7 @@ Decisions are JSON lines on standard output. Logs go to standard error.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&o.listen, "listen", "127.0.0.1:9002", "`address` for Envoy: HOST:PORT or unix://PATH")
+	f.StringVar(&o.listen, "listen", "127.0.0.1:9002", "`address` for Envoy: HOST:PORT, or unix://PATH for all who can enter its directory")
 	f.StringVar(&o.admin, "admin", "127.0.0.1:9003", "`address` for /healthz, /readyz and /metrics")
 	f.StringArrayVar(&o.policies, "policy", nil, "`file` or directory of manifests, reloaded when it changes; may be repeated")
 	f.StringVar(&o.unmatched, "unmatched", "default", "what an exchange that no policy selects gets: the `default` policy, or pass")
@@ -95,6 +98,8 @@ func (o *options) validate() error {
 		return fmt.Errorf("--max-depth must be from 1 to %d", maxDepth)
 	case o.limits.Rego <= 0:
 		return errors.New("--rego-timeout must be above zero")
+	case o.drainTimeout < 0:
+		return errors.New("--drain-timeout cannot be negative")
 	default:
 		return nil
 	}
@@ -105,8 +110,8 @@ type byteSize int
 
 func (s *byteSize) Set(text string) error {
 	quantity, err := resource.ParseQuantity(strings.TrimSuffix(strings.ReplaceAll(text, " ", ""), "B"))
-	size, whole := quantity.AsInt64()
-	if err != nil || !whole || size <= 0 || size > math.MaxInt {
+	size := quantity.Value() // It rounds, and overflows.
+	if err != nil || quantity.CmpInt64(size) != 0 || size <= 0 || size > math.MaxInt {
 		return errors.New("use a size such as 65536, 512Ki or 32Mi")
 	}
 	*s = byteSize(size)

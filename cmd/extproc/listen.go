@@ -17,15 +17,28 @@ import (
 func listen(ctx context.Context, address string) (net.Listener, error) {
 	var config net.ListenConfig
 	path, isSocket := strings.CutPrefix(address, "unix://")
-	if !isSocket {
+	switch {
+	case address == "": // The system would pick a port, on every interface.
+		return nil, errors.New("the address is empty")
+	case !isSocket:
 		return config.Listen(ctx, "tcp", address)
+	case path == "":
+		return nil, errors.New("unix:// needs a path")
 	}
 	if isStaleSocket(ctx, path) {
 		if err := os.Remove(path); err != nil {
 			return nil, err
 		}
 	}
-	return config.Listen(ctx, "unix", path)
+	listener, err := config.Listen(ctx, "unix", path)
+	if err != nil || strings.HasPrefix(path, "@") {
+		return listener, err
+	}
+	// Envoy usually runs as another user. The directory decides who may connect.
+	if err := os.Chmod(path, 0o666); err != nil { //nolint:gosec // See above.
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
 }
 
 // isStaleSocket reports whether path is a socket that a killed process left behind.
