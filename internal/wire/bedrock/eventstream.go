@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream/eventstreamapi"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
@@ -93,9 +92,9 @@ func (s *framer) readHeaders(raw []byte) error {
 		value, _ := message.Headers.Get(name).(eventstream.StringValue)
 		return string(value)
 	}
-	s.name, s.stray = []byte(failure), []byte(header(eventstreamapi.ErrorMessageHeader))
-	if header(eventstreamapi.MessageTypeHeader) == eventstreamapi.EventMessageType {
-		s.name = []byte(header(eventstreamapi.EventTypeHeader))
+	s.name, s.stray = []byte(failure), []byte(header(eventstream.ErrorMessageHeader))
+	if header(eventstream.MessageTypeHeader) == eventstream.EventMessageType {
+		s.name = []byte(header(eventstream.EventTypeHeader))
 	}
 	return nil
 }
@@ -120,9 +119,9 @@ func (*framer) Refuse(r wire.Refusal, _ bool) []byte {
 		kind = "serviceUnavailableException"
 	}
 	return encodeFrame(eventstream.Headers{
-		{Name: eventstreamapi.ExceptionTypeHeader, Value: eventstream.StringValue(kind)},
-		{Name: eventstreamapi.ContentTypeHeader, Value: eventstream.StringValue("application/json")},
-		{Name: eventstreamapi.MessageTypeHeader, Value: eventstream.StringValue(eventstreamapi.ExceptionMessageType)},
+		{Name: eventstream.ExceptionTypeHeader, Value: eventstream.StringValue(kind)},
+		{Name: eventstream.ContentTypeHeader, Value: eventstream.StringValue("application/json")},
+		{Name: eventstream.MessageTypeHeader, Value: eventstream.StringValue(eventstream.ExceptionMessageType)},
 	}, []byte(errorBody(r)))
 }
 

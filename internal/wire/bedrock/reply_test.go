@@ -80,7 +80,7 @@ func TestReplyText(t *testing.T) {
 		if r := g.Do(whole(body)); r.Response != redacted(body) || place(r) != c.place {
 			t.Errorf("%s\nbecame %s\nat %q, want %q", body, r.Response, place(r), c.place)
 		}
-		events := append(c.events, blockStop, stop)
+		events := slices.Concat(c.events, []string{blockStop, stop})
 		r := g.Do(stream(events...))
 		if got := decode(t, r.Response); got != redacted(strings.Join(events, "\n")) || place(r) != c.place {
 			t.Errorf("%s\nbecame %s\nat %q, want %q", events, got, place(r), c.place)

@@ -27,7 +27,7 @@ var (
 	redacted = strings.NewReplacer("§", "[REDACTED]", "«", "[REDACTED]", "»", "", "¶", notice, "¤", "W1JFREFDVEVEXQ==").Replace
 )
 
-func newGuard(t testing.TB, spec string) *guardtest.Guard {
+func newGuard(t *testing.T, spec string) *guardtest.Guard {
 	return guardtest.New(t, guardtest.Policy("test", spec), bedrock.Claim)
 }
 
