@@ -29,12 +29,12 @@ func main() {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "shieldctl",
-		Short:         "Work with ShieldMesh's detectors and policies",
+		Short:         "Work with ShieldMesh's detectors, policies and pins",
 		Version:       version.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newScanCommand())
+	root.AddCommand(newScanCommand(), newPinCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

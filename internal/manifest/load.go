@@ -56,8 +56,7 @@ const maxErrors = 20
 
 type loader struct {
 	set Set
-	// sources has the place of each manifest, by kind, namespace and name, and
-	// that of the pin of each server.
+	// sources has the place of each manifest, by kind, namespace and name.
 	sources map[[3]string]string
 	// used has the paths of the files that held a manifest.
 	used map[string]bool

@@ -7,7 +7,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/pin"
 )
 
-// Pin is a valid, compiled MCPServerPin. No two in a namespace share a server.
+// Pin is a valid, compiled MCPServerPin.
 type Pin struct {
 	Object *v1alpha1.MCPServerPin
 	Pin    *pin.Pin
@@ -25,14 +25,6 @@ func (l *loader) addPin(doc document) {
 	compiled, problems := compilePin(object)
 	if l.report(doc, problems) {
 		return
-	}
-	for _, server := range compiled.Servers() {
-		id := [3]string{"server", object.Namespace, server}
-		if first, taken := l.sources[id]; taken {
-			l.fail(doc, "spec.url", "the server %q is already pinned at %s", server, first)
-			return
-		}
-		l.sources[id] = doc.source()
 	}
 	l.set.Pins = append(l.set.Pins, Pin{Object: object, Pin: compiled, Source: doc.source()})
 }

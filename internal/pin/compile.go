@@ -17,11 +17,12 @@ import (
 const (
 	// MaxDefinitions is how many tools, and how many prompts, a server may have.
 	MaxDefinitions = 4096
+	// MaxNameBytes is how long the name of one may be.
+	MaxNameBytes = 256
 
 	maxAliases    = 64
 	maxIgnoreMeta = 64
 	maxDigests    = 16
-	maxNameBytes  = 256
 )
 
 var digestForm = regexp.MustCompile(`^` + digestPrefix + `[0-9a-f]{64}$`)
@@ -138,8 +139,8 @@ func (c *compiler) definitions(listPath string, kind Kind, list []v1alpha1.Pinne
 		switch _, taken := names[entry.Name]; {
 		case entry.Name == "":
 			c.fail(path+".name", "is required")
-		case len(entry.Name) > maxNameBytes:
-			c.fail(path+".name", "has %d bytes, over the limit of %d", len(entry.Name), maxNameBytes)
+		case len(entry.Name) > MaxNameBytes:
+			c.fail(path+".name", "has %d bytes, over the limit of %d", len(entry.Name), MaxNameBytes)
 		case taken:
 			c.fail(path+".name", "%+q is listed twice; give one entry several digests", entry.Name)
 		}

@@ -15,6 +15,8 @@ const (
 	baseSteps    = 100_000
 	stepsPerByte = 2
 	maxSteps     = 2_000_000
+	// maxExplainedSteps bounds the memory that the details of breaches take.
+	maxExplainedSteps = 200_000
 )
 
 // meter adds up the most work that validation could take. The library cannot be
@@ -26,17 +28,17 @@ type meter struct {
 	pending []*jsonschema.Schema
 }
 
-func checkCost(root *jsonschema.Schema, value any, size int) error {
+func countSteps(root *jsonschema.Schema, value any, size int) (int, error) {
 	steps := min(baseSteps+stepsPerByte*size, maxSteps)
 	m := meter{ticks: steps * stepTicks}
 	m.visit(root, value, 0)
 	if m.hugeNumber {
-		return tooCostly("the value has a number of over %d digits", maxDigits)
+		return 0, tooCostly("the value has a number of over %d digits", maxDigits)
 	}
 	if m.ticks < 0 {
-		return tooCostly("the value needs over %d steps", steps)
+		return 0, tooCostly("the value needs over %d steps", steps)
 	}
-	return nil
+	return steps - m.ticks/stepTicks, nil
 }
 
 func (m *meter) spend(ticks int) bool {

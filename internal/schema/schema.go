@@ -17,8 +17,9 @@ import (
 var ErrTooCostly = errors.New("too costly to check against the schema")
 
 var (
-	errExternal = errors.New("the schema refers to another document")
-	errDynamic  = errors.New("the schema has $recursiveRef, or a $dynamicRef with several targets")
+	errExternal    = errors.New("the schema refers to another document")
+	errUnexplained = errors.New("a keyword fails in a value that is too large to say where")
+	errDynamic     = errors.New("the schema has $recursiveRef, or a $dynamicRef with several targets")
 )
 
 // rootURL is where the library takes a schema to be. Nothing is ever loaded.
@@ -44,6 +45,10 @@ func Compile(raw []byte) (*Schema, error) {
 	relaxAroundIgnoredPatterns(nodes)
 	for _, node := range nodes {
 		node.Format = nil
+		if node.DynamicRef != nil {
+			// It has one target, and a search would trip over the nodes that we add.
+			node.DynamicRef.Anchor = ""
+		}
 		replaceComparisons(node)
 	}
 	return &Schema{root}, nil
@@ -100,8 +105,16 @@ func (s *Schema) Validate(instance []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := checkCost(s.root, value, len(instance)); err != nil {
+	steps, err := countSteps(s.root, value, len(instance))
+	if err != nil {
 		return err
+	}
+	if steps > maxExplainedSteps {
+		// Under "not", the library keeps no tree of errors.
+		if negated := (jsonschema.Schema{Not: s.root}); negated.Validate(value) == nil {
+			return errUnexplained
+		}
+		return nil
 	}
 	err = s.root.Validate(value)
 	if breach, ok := errors.AsType[*jsonschema.ValidationError](err); ok {

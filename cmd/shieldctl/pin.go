@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/shieldmesh/shieldmesh/internal/inventory"
+	"github.com/shieldmesh/shieldmesh/internal/jsonvalue"
+	"github.com/shieldmesh/shieldmesh/internal/pin"
+	"github.com/shieldmesh/shieldmesh/internal/visible"
+)
+
+func newPinCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pin",
+		Short: "Approve the definitions of an MCP server, and find out when they change",
+		// Without these, a mistyped subcommand would pass in CI.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newPinCreateCommand(), newPinDiffCommand())
+	return cmd
+}
+
+// dialOptions say how a live server is reached.
+type dialOptions struct {
+	headers []string
+	timeout time.Duration
+}
+
+func (o *dialOptions) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringArrayVarP(&o.headers, "header", "H", nil, "`'Name: value'` to send with each request; may be repeated")
+	f.DurationVar(&o.timeout, "timeout", 30*time.Second, "longest `time` to spend on a server")
+}
+
+func (o *dialOptions) fetch(ctx context.Context, rawURL string) (*inventory.Inventory, error) {
+	header := http.Header{}
+	for i, line := range o.headers {
+		name, value, found := strings.Cut(line, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("header %d is not one line of the form 'Name: value'", i+1)
+		}
+		header.Add(name, value)
+	}
+	if o.timeout <= 0 {
+		return nil, errors.New("--timeout must be more than 0")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("no answer within the --timeout of %s", o.timeout))
+	defer cancel()
+	live, err := inventory.Fetch(ctx, rawURL, header)
+	if err != nil {
+		return nil, errors.New(visible.Escape(strings.TrimPrefix(publicURL(rawURL)+": "+err.Error(), ": ")))
+	}
+	return live, nil
+}
+
+// publicURL returns a URL without the parts that may hold a credential, or "".
+func publicURL(rawURL string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host + u.EscapedPath()
+}
+
+// offer is one thing that a live server offers.
+type offer struct {
+	kind pin.Kind
+	inventory.Definition
+}
+
+// offers lists the tools first, so that they keep their indexes.
+func offers(live *inventory.Inventory) []offer {
+	var all []offer
+	for _, tool := range live.Tools {
+		all = append(all, offer{pin.Tool, tool})
+	}
+	for _, prompt := range live.Prompts {
+		all = append(all, offer{pin.Prompt, prompt})
+	}
+	return append(all, offer{pin.Instructions, inventory.Definition{JSON: []byte(jsonvalue.Canonical(live.Instructions))}})
+}
+
+func (o offer) String() string { return label(o.kind, o.Name) }
+
+// label spells a name in ASCII, so that one which poses as another does not.
+func label(kind pin.Kind, name string) string {
+	if kind == pin.Instructions {
+		return string(kind)
+	}
+	return fmt.Sprintf("%s %+.*q", kind, pin.MaxNameBytes, name)
+}
+
+// say writes a line that may hold a server's text.
+func say(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, visible.Escape(fmt.Sprintf(format, args...)))
+}
+
+func versionText(version string) string {
+	if version == "" {
+		return "unknown"
+	}
+	return strconv.Quote(shortVersion(version))
+}
+
+func shortVersion(version string) string { return fmt.Sprintf("%.128s", version) }

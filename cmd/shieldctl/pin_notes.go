@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/toolset"
+	"github.com/shieldmesh/shieldmesh/internal/guard"
+	"github.com/shieldmesh/shieldmesh/internal/jsonvalue"
+	"github.com/shieldmesh/shieldmesh/internal/pin"
+	"github.com/shieldmesh/shieldmesh/internal/schema"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+)
+
+// maxListed is how many findings, or places in a schema, are shown for a definition.
+const maxListed = 8
+
+// defaultEngine is built once, however many pins are compared.
+var defaultEngine = sync.OnceValues(func() (*guard.Engine, error) { return newEngine(nil) })
+
+// findingsOf describes what the default policy finds in each offer.
+func findingsOf(all []offer) ([][]string, error) {
+	engine, err := defaultEngine()
+	if err != nil {
+		return nil, err
+	}
+	lines := make([][]string, len(all))
+	var tools []toolset.Tool
+	for i, o := range all {
+		text := string(o.JSON)
+		result, err := engine.Try(guard.Sample{Text: text, Surface: surface.ToolDescription, Tool: o.Name})
+		if err != nil {
+			return nil, fmt.Errorf("scanning %s: %w", o, err)
+		}
+		for j, preview := range previews(text, result.Findings) {
+			lines[i] = append(lines[i], describeFinding(result.Findings[j].Finding)+": "+preview)
+		}
+		lines[i] = abridge(lines[i])
+		if o.kind == pin.Tool {
+			value, _ := jsonvalue.Decode(o.JSON) // A malformed one has no description.
+			tools = append(tools, toolset.Tool{Name: o.Name, DescriptionLength: longestDescription(value)})
+		}
+	}
+	for _, f := range toolset.Check(tools, true) {
+		lines[f.Tool] = append(lines[f.Tool], describeFinding(f.Finding))
+	}
+	return lines, nil
+}
+
+func describeFinding(f detect.Finding) string {
+	return fmt.Sprintf("finding: %s %s (%s)", f.Type, f.Kind, f.Severity)
+}
+
+func abridge(list []string) []string {
+	if len(list) <= maxListed {
+		return list
+	}
+	return append(slices.Clone(list[:maxListed]), fmt.Sprintf("and %d more", len(list)-maxListed))
+}
+
+func longestDescription(value any) (longest int) {
+	switch value := value.(type) {
+	case map[string]any:
+		description, _ := value["description"].(string)
+		longest = utf8.RuneCountInString(description)
+		for _, member := range value {
+			longest = max(longest, longestDescription(member))
+		}
+	case []any:
+		for _, element := range value {
+			longest = max(longest, longestDescription(element))
+		}
+	}
+	return longest
+}
+
+// schemaNotes says where a tool's schemas leave room for hostile text.
+func schemaNotes(o offer) []string {
+	var members map[string]jsontext.Value
+	if o.kind != pin.Tool || json.Unmarshal(o.JSON, &members) != nil {
+		return nil
+	}
+	var notes []string
+	for _, field := range []string{"inputSchema", "outputSchema"} {
+		raw := members[field]
+		if raw.Kind() != '{' {
+			notes = append(notes, "no "+field)
+		} else if _, err := schema.Compile(raw); err != nil {
+			notes = append(notes, fmt.Sprintf("%s cannot be enforced: %v", field, err))
+		} else if places := schema.Unbounded(raw); len(places) > 0 {
+			notes = append(notes, fmt.Sprintf("unbounded strings in %s: %s", field, strings.Join(abridge(places), ", ")))
+		}
+	}
+	return notes
+}

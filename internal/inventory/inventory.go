@@ -1,0 +1,104 @@
+// Package inventory asks a live MCP server for its definitions, and keeps them as
+// the server sent them. It speaks Streamable HTTP, stateless or not, and HTTP+SSE.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/shieldmesh/shieldmesh/internal/pin"
+)
+
+const maxPages = pin.MaxDefinitions
+
+// Inventory is what a server offers. All of it is the server's own word.
+type Inventory struct {
+	Version      string
+	Instructions string
+	Tools        []Definition
+	Prompts      []Definition
+	// PostPath is where an HTTP+SSE server takes messages, and empty for others.
+	PostPath string
+}
+
+// Definition is a tool or a prompt.
+type Definition struct {
+	Name string
+	JSON []byte
+}
+
+// Fetch reads the server at rawURL, with header on every request. It follows no
+// redirect, talks to no other origin, and reads at most 32 MiB. Its errors quote
+// no header, no query and no body.
+func Fetch(ctx context.Context, rawURL string, header http.Header) (*Inventory, error) {
+	target, err := url.Parse(rawURL)
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Host == "" {
+		return nil, errors.New("the URL is not one such as http://tickets.tools:8080/mcp")
+	}
+	// Ending the context ends the transports' streams.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := connect(ctx, target, header)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+
+	found := &Inventory{Version: s.hello.version(), Instructions: s.hello.Instructions, PostPath: s.postPath()}
+	if s.hello.Capabilities.Tools != nil {
+		if found.Tools, err = s.list(ctx, "tools"); err != nil {
+			return nil, err
+		}
+	}
+	if s.hello.Capabilities.Prompts != nil {
+		if found.Prompts, err = s.list(ctx, "prompts"); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// list reads every page of "tools" or "prompts".
+func (s *session) list(ctx context.Context, what string) ([]Definition, error) {
+	var all []Definition
+	method, params, seen := what+"/list", map[string]any{}, map[string]bool{}
+	for range maxPages {
+		var page struct {
+			Tools      []jsontext.Value `json:"tools"`
+			Prompts    []jsontext.Value `json:"prompts"`
+			NextCursor string           `json:"nextCursor"`
+		}
+		if err := s.call(ctx, method, params, &page); err != nil {
+			return nil, err
+		}
+		entries := page.Tools
+		if what == "prompts" {
+			entries = page.Prompts
+		}
+		for _, entry := range entries {
+			var named struct {
+				Name string `json:"name"`
+			}
+			if json.Unmarshal(entry, &named) != nil || named.Name == "" {
+				return nil, fmt.Errorf("%s: entry %d has no name", method, len(all)+1)
+			}
+			if all = append(all, Definition{named.Name, entry}); len(all) > pin.MaxDefinitions {
+				return nil, fmt.Errorf("%s: over the limit of %d %s", method, pin.MaxDefinitions, what)
+			}
+		}
+		if page.NextCursor == "" {
+			return all, nil
+		}
+		if seen[page.NextCursor] {
+			return nil, fmt.Errorf("%s: the server repeats a cursor, so its pages never end", method)
+		}
+		seen[page.NextCursor], params["cursor"] = true, page.NextCursor
+	}
+	return nil, fmt.Errorf("%s: over the limit of %d pages", method, maxPages)
+}
