@@ -10,6 +10,7 @@ const InjectedLabel = "shieldmesh.io/injected"
 // for those of its HTTPRoutes that are in the same namespace.
 type TargetRef struct {
 	// Group is gateway.networking.k8s.io.
+	// +kubebuilder:validation:Enum=gateway.networking.k8s.io;""
 	// +optional
 	Group string `json:"group,omitempty"`
 
@@ -17,16 +18,23 @@ type TargetRef struct {
 	// +kubebuilder:validation:Enum=HTTPRoute;Gateway
 	Kind string `json:"kind"`
 
+	// Name is the object's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 }
 
 // IstioAttachment says which traffic of a workload Istio hands to the filter.
 type IstioAttachment struct {
 	// Contexts lists where the filter is attached. The default is Outbound.
+	// +kubebuilder:validation:MaxItems=4
 	// +optional
 	Contexts []IstioContext `json:"contexts,omitempty"`
 
 	// Ports limits it to these ports. Without it, every HTTP port is covered.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:Minimum=1
+	// +kubebuilder:validation:items:Maximum=65535
 	// +optional
 	Ports []int32 `json:"ports,omitempty"`
 }

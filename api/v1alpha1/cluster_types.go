@@ -11,15 +11,25 @@ const (
 // ClusterShieldPolicy is a baseline for many namespaces. It is evaluated beside
 // their own policies, so they can only tighten it.
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,shortName=cshp,categories=shieldmesh
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Unguarded",type=integer,JSONPath=`.status.unguardedPods`
+// +kubebuilder:printcolumn:name="Attached",type=string,JSONPath=`.status.conditions[?(@.type=="Attached")].status`,priority=1
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type ClusterShieldPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec is the policy, with the namespaces that it covers.
+	// +kubebuilder:default={}
 	// +optional
 	Spec ClusterShieldPolicySpec `json:"spec,omitempty"`
 
+	// Status is written by the operator.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PolicyStatus `json:"status,omitzero"`
@@ -27,6 +37,7 @@ type ClusterShieldPolicy struct {
 
 // ClusterShieldPolicySpec is a policy, with the namespaces that it covers. It
 // cannot have targetRefs: it covers every guarded route of those namespaces.
+// +kubebuilder:validation:XValidation:rule="!has(self.targetRefs) || size(self.targetRefs) == 0",message="cannot be set on a ClusterShieldPolicy, which covers every guarded route of its namespaces",fieldPath=".targetRefs"
 type ClusterShieldPolicySpec struct {
 	ShieldPolicySpec `json:",inline"`
 
@@ -54,14 +65,21 @@ type ClusterShieldPolicyList struct {
 // ClusterMCPServerPin is an MCPServerPin for every namespace. Where a namespace
 // pins the same server, a definition needs the approval of both.
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster
 // +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,shortName=cpin,categories=shieldmesh
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.spec.url`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Drifted",type=string,JSONPath=`.status.conditions[?(@.type=="Drifted")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type ClusterMCPServerPin struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec identifies the server and its approved definitions.
 	Spec MCPServerPinSpec `json:"spec"`
 
+	// Status is written by the operator.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PinStatus `json:"status,omitzero"`

@@ -38,6 +38,7 @@ type Detector struct {
 	Enabled *bool `json:"enabled,omitempty"`
 
 	// Surfaces replaces the detector's default surfaces.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Surfaces []string `json:"surfaces,omitempty"`
 }
@@ -49,29 +50,35 @@ type PIIDetector struct {
 
 	// Kinds lists the built-in kinds to find. Without it, enabled: true finds
 	// email, phone, credit_card, iban and us_ssn.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Kinds []string `json:"kinds,omitempty"`
 
 	// Custom adds kinds of your own.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Custom []CustomKind `json:"custom,omitempty"`
 }
 
 // CustomKind is a kind of personal data given by a pattern, by phrases, or by both.
+// +kubebuilder:validation:XValidation:rule="has(self.pattern) && size(self.pattern) > 0 || has(self.phrases) && size(self.phrases) > 0",message="needs a pattern or phrases"
 type CustomKind struct {
 	// Kind names the findings, in lower snake case.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9][a-z0-9_]{0,127}$`
 	Kind string `json:"kind"`
 
 	// Pattern is a regular expression in RE2 syntax.
+	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Pattern string `json:"pattern,omitempty"`
 
 	// Phrases are matched as whole words, whatever their case and spacing.
+	// +kubebuilder:validation:MaxItems=10000
 	// +optional
 	Phrases []string `json:"phrases,omitempty"`
 
 	// Severity is that of the findings. The default is medium.
-	// +kubebuilder:validation:Enum=low;medium;high;critical
+	// +kubebuilder:validation:Enum=low;medium;high;critical;""
 	// +optional
 	Severity string `json:"severity,omitempty"`
 }
@@ -81,6 +88,7 @@ type ExfiltrationDetector struct {
 	Detector `json:",inline"`
 
 	// AllowedDomains may be linked to and loaded from, with their subdomains.
+	// +kubebuilder:validation:MaxItems=4096
 	// +optional
 	AllowedDomains []string `json:"allowedDomains,omitempty"`
 }
@@ -90,10 +98,12 @@ type PromptLeakDetector struct {
 	Detector `json:",inline"`
 
 	// MinWords is the length of the shortest run that counts as a leak.
+	// +kubebuilder:validation:XValidation:rule="self == 0 || self >= 4 && self <= 100",message="must be between 4 and 100"
 	// +optional
 	MinWords int32 `json:"minWords,omitempty"`
 
 	// Prompts are protected as well as each request's own system prompt.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Prompts []string `json:"prompts,omitempty"`
 }
@@ -105,6 +115,7 @@ type CanaryDetector struct {
 	// Token is a canary of your own, which is looked for even with hardening
 	// off. It is made of letters, digits, "-" and "_", at least six of them
 	// letters or digits. Without it, harden.canary generates one.
+	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Token string `json:"token,omitempty"`
 }

@@ -12,13 +12,24 @@ const ShieldPolicyKind = "ShieldPolicy"
 // about the findings.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=shp,categories=shieldmesh
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Unguarded",type=integer,JSONPath=`.status.unguardedPods`
+// +kubebuilder:printcolumn:name="Attached",type=string,JSONPath=`.status.conditions[?(@.type=="Attached")].status`,priority=1
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type ShieldPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec is the policy. Without it, this is the default policy.
+	// +kubebuilder:default={}
 	// +optional
 	Spec ShieldPolicySpec `json:"spec,omitempty"`
 
+	// Status is written by the operator.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PolicyStatus `json:"status,omitzero"`
@@ -35,6 +46,8 @@ type ShieldPolicyList struct {
 
 // ShieldPolicySpec is a policy. Every field is optional, and the empty spec is
 // the default policy.
+// +kubebuilder:validation:XValidation:rule="!has(self.targetRefs) || size(self.targetRefs) == 0 || !has(self.selector)",message="cannot be set with selector: a policy picks routes or workloads",fieldPath=".targetRefs"
+// +kubebuilder:validation:XValidation:rule="!has(self.targetRefs) || size(self.targetRefs) == 0 || !has(self.istio)",message="applies to workloads, so it cannot be set with targetRefs",fieldPath=".istio"
 type ShieldPolicySpec struct {
 	// Selector picks workloads by their labels. Without it, every workload is selected.
 	// +optional
@@ -42,6 +55,7 @@ type ShieldPolicySpec struct {
 
 	// TargetRefs picks routes of Envoy Gateway in the policy's own namespace, in
 	// place of workloads.
+	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	TargetRefs []TargetRef `json:"targetRefs,omitempty"`
 
@@ -51,21 +65,26 @@ type ShieldPolicySpec struct {
 
 	// Hosts limits the policy to requests that go to these hosts, on any port.
 	// "*.example.com" matches every subdomain. Without it, every host is selected.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=255
 	// +optional
 	Hosts []string `json:"hosts,omitempty"`
 
 	// Mode is Enforce (the default) or Audit, which decides and records but
 	// changes and holds nothing.
+	// +kubebuilder:default=Enforce
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
 
 	// FailurePolicy settles an exchange on which no decision could be reached:
 	// Fail (the default) refuses it, Ignore lets it through.
+	// +kubebuilder:default=Fail
 	// +optional
 	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
 
 	// Streaming says how a streamed reply is guarded: Incremental (the
 	// default), Buffer or Passthrough.
+	// +kubebuilder:default=Incremental
 	// +optional
 	Streaming StreamingMode `json:"streaming,omitempty"`
 
@@ -86,22 +105,25 @@ type ShieldPolicySpec struct {
 	MCP MCPSettings `json:"mcp,omitzero"`
 
 	// Tools holds settings for tools, by name. The first match wins.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Tools []ToolSettings `json:"tools,omitempty"`
 
 	// Rules replace the default action for the findings that they match. The
 	// first match wins.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Rules []Rule `json:"rules,omitempty"`
 
 	// Rego is a module in package shield. Its sets block, redact and warn add
 	// actions to those of the rules and the defaults.
+	// +kubebuilder:validation:MaxLength=65536
 	// +optional
 	Rego string `json:"rego,omitempty"`
 }
 
 // Mode says whether a policy's decisions affect traffic.
-// +kubebuilder:validation:Enum=Enforce;Audit
+// +kubebuilder:validation:Enum=Enforce;Audit;""
 type Mode string
 
 // The modes.
@@ -111,7 +133,7 @@ const (
 )
 
 // FailurePolicy says what happens when no decision could be reached.
-// +kubebuilder:validation:Enum=Fail;Ignore
+// +kubebuilder:validation:Enum=Fail;Ignore;""
 type FailurePolicy string
 
 // The failure policies.
@@ -121,7 +143,7 @@ const (
 )
 
 // StreamingMode says how a streamed reply is guarded.
-// +kubebuilder:validation:Enum=Incremental;Buffer;Passthrough
+// +kubebuilder:validation:Enum=Incremental;Buffer;Passthrough;""
 type StreamingMode string
 
 const (
@@ -137,6 +159,7 @@ const (
 // Redaction sets what replaces redacted text.
 type Redaction struct {
 	// Text replaces each redacted span. The default is "[REDACTED]".
+	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Text string `json:"text,omitempty"`
 
@@ -146,18 +169,20 @@ type Redaction struct {
 
 	// Fallback is the action when a redaction cannot be made, as in signed
 	// reasoning or a SigV4 request: Block (the default) or Warn.
-	// +kubebuilder:validation:Enum=Block;Warn
+	// +kubebuilder:validation:Enum=Block;Warn;""
 	// +optional
 	Fallback Action `json:"fallback,omitempty"`
 }
 
 // Harden adds defences to the system prompt. A request without one is left alone.
+// +kubebuilder:validation:XValidation:rule="has(self.enabled) && self.enabled || !(has(self.canary) && self.canary || has(self.spotlight) && self.spotlight || has(self.rules) && size(self.rules) > 0)",message="rules, canary and spotlight have no effect without enabled: true"
 type Harden struct {
 	// Enabled appends defensive rules to the system prompt.
 	// +optional
 	Enabled bool `json:"enabled,omitempty"`
 
 	// Rules are appended after the built-in ones.
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Rules []string `json:"rules,omitempty"`
 
@@ -172,6 +197,7 @@ type Harden struct {
 
 // MCPSettings says what is asked of MCP servers that have no MCPServerPin. By
 // default, nothing is.
+// +kubebuilder:validation:XValidation:rule="!(has(self.requirePins) && self.requirePins && has(self.trustOnFirstUse) && self.trustOnFirstUse)",message="cannot be set with requirePins, which refuses the servers that it would trust",fieldPath=".trustOnFirstUse"
 type MCPSettings struct {
 	// RequirePins refuses them.
 	// +optional
@@ -186,16 +212,20 @@ type MCPSettings struct {
 // ToolSettings constrains the results of some tools, in MCP and in LLM requests.
 type ToolSettings struct {
 	// Match is the tools' name. "*" matches any run of characters.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
 	Match string `json:"match"`
 
 	// OutputSchema is a JSON Schema that results must meet, beside any that the
 	// server declares. It also covers JSON that comes as text.
+	// +kubebuilder:validation:Schemaless
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	OutputSchema *runtime.RawExtension `json:"outputSchema,omitempty"`
 
 	// MaxFieldLength is the most characters that a string in a result may have.
 	// Text that is not JSON is one string.
+	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MaxFieldLength int32 `json:"maxFieldLength,omitempty"`
 }
@@ -203,6 +233,7 @@ type ToolSettings struct {
 // Rule sets the action for some findings.
 type Rule struct {
 	// Name identifies the rule in decisions. The default is its place, as "rules[0]".
+	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Name string `json:"name,omitempty"`
 
@@ -211,36 +242,44 @@ type Rule struct {
 	Match Match `json:"match,omitzero"`
 
 	// Action is what happens to them.
+	// +kubebuilder:validation:Enum=Block;Redact;Warn;Allow
 	Action Action `json:"action"`
 }
 
 // Match picks the findings that meet every field that is set.
 type Match struct {
 	// Types lists finding types, such as secret.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Types []string `json:"types,omitempty"`
 
 	// Kinds lists finding kinds, such as credit_card. "*" matches any run of characters.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Kinds []string `json:"kinds,omitempty"`
 
 	// Surfaces lists where the text appeared, such as tool_result.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Surfaces []string `json:"surfaces,omitempty"`
 
 	// MinSeverity is the lowest severity that matches.
-	// +kubebuilder:validation:Enum=low;medium;high;critical
+	// +kubebuilder:validation:Enum=low;medium;high;critical;""
 	// +optional
 	MinSeverity string `json:"minSeverity,omitempty"`
 
 	// Tools lists the tools whose definition, call or result holds the
 	// finding. "*" matches any run of characters.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Tools []string `json:"tools,omitempty"`
 }
 
 // Action is what happens to a finding.
-// +kubebuilder:validation:Enum=Block;Redact;Warn;Allow
 type Action string
 
 // The actions, strongest first.

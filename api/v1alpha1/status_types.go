@@ -42,6 +42,7 @@ type PolicyStatus struct {
 	// +optional
 	UnguardedPods int32 `json:"unguardedPods"`
 
+	// Conditions are Ready, Attached and, while it is true, Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -58,6 +59,7 @@ type PinStatus struct {
 	// +optional
 	Drift []Drift `json:"drift,omitempty"`
 
+	// Conditions are Ready, Polled and, while they are true, Drifted and Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -69,6 +71,7 @@ type Drift struct {
 	// Kind is tool, prompt or instructions.
 	Kind string `json:"kind"`
 
+	// Name is that of the tool or the prompt.
 	// +optional
 	Name string `json:"name,omitempty"`
 

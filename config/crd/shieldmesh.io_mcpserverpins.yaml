@@ -8,13 +8,33 @@ metadata:
 spec:
   group: shieldmesh.io
   names:
+    categories:
+    - shieldmesh
     kind: MCPServerPin
     listKind: MCPServerPinList
     plural: mcpserverpins
+    shortNames:
+    - pin
     singular: mcpserverpin
   scope: Namespaced
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.url
+      name: URL
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Drifted")].status
+      name: Drifted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: |-
@@ -39,18 +59,20 @@ spec:
           metadata:
             type: object
           spec:
-            description: MCPServerPinSpec identifies a server and its approved definitions.
+            description: Spec identifies the server and its approved definitions.
             properties:
               aliases:
                 description: Aliases are other URLs of the same server.
                 items:
                   type: string
+                maxItems: 64
                 type: array
               ignoreMeta:
                 description: IgnoreMeta names keys of a definition's _meta that are
                   left out of its digest.
                 items:
                   type: string
+                maxItems: 64
                 type: array
               instructions:
                 description: Instructions pins the server's instructions. Without
@@ -61,7 +83,10 @@ spec:
                       Digests are the approved versions. A server without instructions has those
                       of the empty text.
                     items:
+                      pattern: ^v1:sha256:[0-9a-f]{64}$
                       type: string
+                    maxItems: 16
+                    minItems: 1
                     type: array
                   text:
                     description: Text is the approved one, for diffs.
@@ -78,11 +103,16 @@ spec:
                     description: |-
                       HeadersSecret names a Secret in the pin's own namespace. Each of its keys is
                       sent as a header.
+                    maxLength: 253
                     type: string
                   interval:
                     description: Interval is the time between polls. The default is
                       five minutes.
+                    maxLength: 32
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 10s, such as 5m
+                      rule: duration(self) >= duration('10s')
                 type: object
               prompts:
                 description: |-
@@ -102,14 +132,21 @@ spec:
                         Digests are the approved versions, each as "v1:sha256:HEX". List two during
                         a rollout.
                       items:
+                        pattern: ^v1:sha256:[0-9a-f]{64}$
                         type: string
+                      maxItems: 16
+                      minItems: 1
                       type: array
                     name:
+                      description: Name is the one that the server gives it.
+                      maxLength: 256
+                      minLength: 1
                       type: string
                   required:
                   - digests
                   - name
                   type: object
+                maxItems: 4096
                 type: array
               serverVersion:
                 description: |-
@@ -132,19 +169,27 @@ spec:
                         Digests are the approved versions, each as "v1:sha256:HEX". List two during
                         a rollout.
                       items:
+                        pattern: ^v1:sha256:[0-9a-f]{64}$
                         type: string
+                      maxItems: 16
+                      minItems: 1
                       type: array
                     name:
+                      description: Name is the one that the server gives it.
+                      maxLength: 256
+                      minLength: 1
                       type: string
                   required:
                   - digests
                   - name
                   type: object
+                maxItems: 4096
                 type: array
               url:
                 description: |-
                   URL is where requests to the server go. Its scheme, case, default port,
                   trailing slash and query do not matter.
+                minLength: 1
                 type: string
             required:
             - url
@@ -152,9 +197,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: PinStatus says what a pinned server has been seen to offer.
+            description: Status is written by the operator.
             properties:
               conditions:
+                description: Conditions are Ready, Polled and, while they are true,
+                  Drifted and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -242,6 +289,7 @@ spec:
                       description: Kind is tool, prompt or instructions.
                       type: string
                     name:
+                      description: Name is that of the tool or the prompt.
                       type: string
                     namespace:
                       description: |-

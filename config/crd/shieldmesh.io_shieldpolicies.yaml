@@ -8,13 +8,41 @@ metadata:
 spec:
   group: shieldmesh.io
   names:
+    categories:
+    - shieldmesh
     kind: ShieldPolicy
     listKind: ShieldPolicyList
     plural: shieldpolicies
+    shortNames:
+    - shp
     singular: shieldpolicy
   scope: Namespaced
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .status.unguardedPods
+      name: Unguarded
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Attached")].status
+      name: Attached
+      priority: 1
+      type: string
+    - jsonPath: .status.revision
+      name: Revision
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: |-
@@ -39,9 +67,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: |-
-              ShieldPolicySpec is a policy. Every field is optional, and the empty spec is
-              the default policy.
+            default: {}
+            description: Spec is the policy. Without it, this is the default policy.
             properties:
               detectors:
                 description: Detectors switches detectors on and off, and tunes them.
@@ -58,12 +85,14 @@ spec:
                         description: Surfaces replaces the detector's default surfaces.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                       token:
                         description: |-
                           Token is a canary of your own, which is looked for even with hardening
                           off. It is made of letters, digits, "-" and "_", at least six of them
                           letters or digits. Without it, harden.canary generates one.
+                        maxLength: 128
                         type: string
                     type: object
                   exfiltration:
@@ -76,6 +105,7 @@ spec:
                           with their subdomains.
                         items:
                           type: string
+                        maxItems: 4096
                         type: array
                       enabled:
                         description: Enabled switches the detector on or off.
@@ -84,6 +114,7 @@ spec:
                         description: Surfaces replaces the detector's default surfaces.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                     type: object
                   injection:
@@ -98,6 +129,7 @@ spec:
                         description: Surfaces replaces the detector's default surfaces.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                     type: object
                   pii:
@@ -113,16 +145,19 @@ spec:
                             kind:
                               description: Kind names the findings, in lower snake
                                 case.
+                              pattern: ^[a-z0-9][a-z0-9_]{0,127}$
                               type: string
                             pattern:
                               description: Pattern is a regular expression in RE2
                                 syntax.
+                              maxLength: 1024
                               type: string
                             phrases:
                               description: Phrases are matched as whole words, whatever
                                 their case and spacing.
                               items:
                                 type: string
+                              maxItems: 10000
                               type: array
                             severity:
                               description: Severity is that of the findings. The default
@@ -132,10 +167,16 @@ spec:
                               - medium
                               - high
                               - critical
+                              - ""
                               type: string
                           required:
                           - kind
                           type: object
+                          x-kubernetes-validations:
+                          - message: needs a pattern or phrases
+                            rule: has(self.pattern) && size(self.pattern) > 0 || has(self.phrases)
+                              && size(self.phrases) > 0
+                        maxItems: 256
                         type: array
                       enabled:
                         description: Enabled switches the detector on or off.
@@ -146,11 +187,13 @@ spec:
                           email, phone, credit_card, iban and us_ssn.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                       surfaces:
                         description: Surfaces replaces the detector's default surfaces.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                     type: object
                   promptLeak:
@@ -166,16 +209,21 @@ spec:
                           counts as a leak.
                         format: int32
                         type: integer
+                        x-kubernetes-validations:
+                        - message: must be between 4 and 100
+                          rule: self == 0 || self >= 4 && self <= 100
                       prompts:
                         description: Prompts are protected as well as each request's
                           own system prompt.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                       surfaces:
                         description: Surfaces replaces the detector's default surfaces.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                     type: object
                   secrets:
@@ -189,16 +237,19 @@ spec:
                         description: Surfaces replaces the detector's default surfaces.
                         items:
                           type: string
+                        maxItems: 256
                         type: array
                     type: object
                 type: object
               failurePolicy:
+                default: Fail
                 description: |-
                   FailurePolicy settles an exchange on which no decision could be reached:
                   Fail (the default) refuses it, Ignore lets it through.
                 enum:
                 - Fail
                 - Ignore
+                - ""
                 type: string
               harden:
                 description: Harden adds defences to the system prompt of LLM requests.
@@ -214,18 +265,27 @@ spec:
                     description: Rules are appended after the built-in ones.
                     items:
                       type: string
+                    maxItems: 256
                     type: array
                   spotlight:
                     description: Spotlight also wraps tool results in markers that
                       the rules explain as data.
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - message: 'rules, canary and spotlight have no effect without enabled:
+                    true'
+                  rule: has(self.enabled) && self.enabled || !(has(self.canary) &&
+                    self.canary || has(self.spotlight) && self.spotlight || has(self.rules)
+                    && size(self.rules) > 0)
               hosts:
                 description: |-
                   Hosts limits the policy to requests that go to these hosts, on any port.
                   "*.example.com" matches every subdomain. Without it, every host is selected.
                 items:
+                  maxLength: 255
                   type: string
+                maxItems: 256
                 type: array
               istio:
                 description: Istio says where in the selected workloads' proxies the
@@ -242,13 +302,17 @@ spec:
                       - Gateway
                       - Waypoint
                       type: string
+                    maxItems: 4
                     type: array
                   ports:
                     description: Ports limits it to these ports. Without it, every
                       HTTP port is covered.
                     items:
                       format: int32
+                      maximum: 65535
+                      minimum: 1
                       type: integer
+                    maxItems: 64
                     type: array
                 type: object
               mcp:
@@ -263,13 +327,21 @@ spec:
                       filter process learns them anew.
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .trustOnFirstUse
+                  message: cannot be set with requirePins, which refuses the servers
+                    that it would trust
+                  rule: '!(has(self.requirePins) && self.requirePins && has(self.trustOnFirstUse)
+                    && self.trustOnFirstUse)'
               mode:
+                default: Enforce
                 description: |-
                   Mode is Enforce (the default) or Audit, which decides and records but
                   changes and holds nothing.
                 enum:
                 - Enforce
                 - Audit
+                - ""
                 type: string
               redaction:
                 description: Redaction sets what replaces redacted text.
@@ -280,9 +352,8 @@ spec:
                       reasoning or a SigV4 request: Block (the default) or Warn.
                     enum:
                     - Block
-                    - Redact
                     - Warn
-                    - Allow
+                    - ""
                     type: string
                   kinds:
                     additionalProperties:
@@ -293,12 +364,14 @@ spec:
                   text:
                     description: Text replaces each redacted span. The default is
                       "[REDACTED]".
+                    maxLength: 256
                     type: string
                 type: object
               rego:
                 description: |-
                   Rego is a module in package shield. Its sets block, redact and warn add
                   actions to those of the rules and the defaults.
+                maxLength: 65536
                 type: string
               rules:
                 description: |-
@@ -323,6 +396,8 @@ spec:
                             "*" matches any run of characters.
                           items:
                             type: string
+                          maxItems: 256
+                          minItems: 1
                           type: array
                         minSeverity:
                           description: MinSeverity is the lowest severity that matches.
@@ -331,12 +406,15 @@ spec:
                           - medium
                           - high
                           - critical
+                          - ""
                           type: string
                         surfaces:
                           description: Surfaces lists where the text appeared, such
                             as tool_result.
                           items:
                             type: string
+                          maxItems: 256
+                          minItems: 1
                           type: array
                         tools:
                           description: |-
@@ -344,20 +422,26 @@ spec:
                             finding. "*" matches any run of characters.
                           items:
                             type: string
+                          maxItems: 256
+                          minItems: 1
                           type: array
                         types:
                           description: Types lists finding types, such as secret.
                           items:
                             type: string
+                          maxItems: 256
+                          minItems: 1
                           type: array
                       type: object
                     name:
                       description: Name identifies the rule in decisions. The default
                         is its place, as "rules[0]".
+                      maxLength: 63
                       type: string
                   required:
                   - action
                   type: object
+                maxItems: 256
                 type: array
               selector:
                 description: Selector picks workloads by their labels. Without it,
@@ -407,6 +491,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               streaming:
+                default: Incremental
                 description: |-
                   Streaming says how a streamed reply is guarded: Incremental (the
                   default), Buffer or Passthrough.
@@ -414,6 +499,7 @@ spec:
                 - Incremental
                 - Buffer
                 - Passthrough
+                - ""
                 type: string
               targetRefs:
                 description: |-
@@ -426,6 +512,9 @@ spec:
                   properties:
                     group:
                       description: Group is gateway.networking.k8s.io.
+                      enum:
+                      - gateway.networking.k8s.io
+                      - ""
                       type: string
                     kind:
                       description: Kind is HTTPRoute or Gateway.
@@ -434,11 +523,15 @@ spec:
                       - Gateway
                       type: string
                     name:
+                      description: Name is the object's name.
+                      maxLength: 253
+                      minLength: 1
                       type: string
                   required:
                   - kind
                   - name
                   type: object
+                maxItems: 64
                 type: array
               tools:
                 description: Tools holds settings for tools, by name. The first match
@@ -450,30 +543,42 @@ spec:
                     match:
                       description: Match is the tools' name. "*" matches any run of
                         characters.
+                      maxLength: 256
+                      minLength: 1
                       type: string
                     maxFieldLength:
                       description: |-
                         MaxFieldLength is the most characters that a string in a result may have.
                         Text that is not JSON is one string.
                       format: int32
+                      minimum: 0
                       type: integer
                     outputSchema:
                       description: |-
                         OutputSchema is a JSON Schema that results must meet, beside any that the
                         server declares. It also covers JSON that comes as text.
-                      type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
                   - match
                   type: object
+                maxItems: 256
                 type: array
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .targetRefs
+              message: 'cannot be set with selector: a policy picks routes or workloads'
+              rule: '!has(self.targetRefs) || size(self.targetRefs) == 0 || !has(self.selector)'
+            - fieldPath: .istio
+              message: applies to workloads, so it cannot be set with targetRefs
+              rule: '!has(self.targetRefs) || size(self.targetRefs) == 0 || !has(self.istio)'
           status:
             default:
               observedGeneration: -1
-            description: PolicyStatus says how far a policy is in force.
+            description: Status is written by the operator.
             properties:
               conditions:
+                description: Conditions are Ready, Attached and, while it is true,
+                  Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
