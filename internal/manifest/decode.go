@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,6 +46,13 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, path string) {
 	if t, ok := reflect.TypeAssert[*metav1.Time](v.Addr()); ok {
 		if err := t.UnmarshalQueryParameter(n.Value); err != nil {
 			d.fail(n, path, "must be a time in RFC 3339 form")
+		}
+		return
+	}
+	if duration, ok := reflect.TypeAssert[*metav1.Duration](v.Addr()); ok {
+		var err error
+		if duration.Duration, err = time.ParseDuration(n.Value); err != nil {
+			d.fail(n, path, "must be a duration, such as 5m")
 		}
 		return
 	}

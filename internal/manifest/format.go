@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func FitsAsDefinition(definition []byte) bool {
 // hidden character escaped.
 func FormatPin(object *v1alpha1.MCPServerPin) ([]byte, error) {
 	if _, problems := compilePin(object); len(problems) > 0 {
-		return nil, fmt.Errorf("%s: %w", problems[0].path, problems[0].err)
+		return nil, problems[0]
 	}
 	root, err := pinNode(object)
 	if err != nil {
@@ -64,7 +65,7 @@ func pinNode(object *v1alpha1.MCPServerPin) (*yaml.Node, error) {
 		Kind       string `json:"kind"`
 		Metadata   any    `json:"metadata"`
 		Spec       any    `json:"spec"`
-	}{v1alpha1.GroupVersion.String(), v1alpha1.MCPServerPinKind, object.ObjectMeta, object.Spec})
+	}{v1alpha1.GroupVersion.String(), cmp.Or(object.Kind, v1alpha1.MCPServerPinKind), object.ObjectMeta, object.Spec})
 	if err != nil {
 		return nil, err
 	}

@@ -3,14 +3,13 @@
 package manifest
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
@@ -23,10 +22,12 @@ type Set struct {
 	Pins     []Pin
 }
 
-// Policy is a valid, compiled ShieldPolicy.
+// Policy is a valid, compiled ShieldPolicy or ClusterShieldPolicy.
 type Policy struct {
-	Object  *v1alpha1.ShieldPolicy
-	Program *policy.Program
+	// Object's Kind says which it is. Only the latter has a NamespaceSelector.
+	Object            *v1alpha1.ShieldPolicy
+	NamespaceSelector *metav1.LabelSelector
+	Program           *policy.Program
 	// OutputSchemas is parallel to spec.tools, with nil where there is no schema.
 	OutputSchemas []*schema.Schema
 	// Revision is a short digest of the spec, whatever its layout in the file.
@@ -49,6 +50,10 @@ func (p Policy) ErrorAt(fieldPath string, err error) error {
 func Load(paths ...string) (*Set, error) {
 	_, set, err := NewWatcher(paths...)
 	return set, err
+}
+
+var kinds = []string{
+	v1alpha1.ShieldPolicyKind, v1alpha1.MCPServerPinKind, v1alpha1.ClusterShieldPolicyKind, v1alpha1.ClusterMCPServerPinKind,
 }
 
 // maxErrors is how many faults one error lists.
@@ -106,14 +111,14 @@ func (l *loader) addDocument(doc document, inList bool) {
 		l.fail(doc, "", "not a manifest: it needs apiVersion and kind")
 	case !inList && (apiVersion == "v1" && kind == "List" || apiVersion == ours && strings.HasSuffix(kind, "List")):
 		l.addList(doc)
-	case apiVersion == ours && kind == v1alpha1.ShieldPolicyKind:
+	case apiVersion == ours && (kind == v1alpha1.ShieldPolicyKind || kind == v1alpha1.ClusterShieldPolicyKind):
 		l.used[doc.file] = true
 		l.addPolicy(doc)
-	case apiVersion == ours && kind == v1alpha1.MCPServerPinKind:
+	case apiVersion == ours && (kind == v1alpha1.MCPServerPinKind || kind == v1alpha1.ClusterMCPServerPinKind):
 		l.used[doc.file] = true
 		l.addPin(doc)
 	case apiVersion == ours:
-		l.fail(doc, "kind", "%q is not one of %s, %s", kind, v1alpha1.ShieldPolicyKind, v1alpha1.MCPServerPinKind)
+		l.fail(doc, "kind", "%q is not one of %s", kind, strings.Join(kinds, ", "))
 	case meantForUs(apiVersion, kind):
 		l.fail(doc, "apiVersion", "%q is not %s", apiVersion, ours)
 	case inList && kind == "List":
@@ -125,7 +130,7 @@ func (l *loader) addDocument(doc document, inList bool) {
 // skipping the manifest would silently drop a policy.
 func meantForUs(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
-	return group == v1alpha1.GroupVersion.Group || kind == v1alpha1.ShieldPolicyKind || kind == v1alpha1.MCPServerPinKind
+	return group == v1alpha1.GroupVersion.Group || slices.Contains(kinds, kind)
 }
 
 func (l *loader) addList(doc document) {
@@ -140,35 +145,39 @@ func (l *loader) addList(doc document) {
 }
 
 func (l *loader) addPolicy(doc document) {
-	object := &v1alpha1.ShieldPolicy{}
-	if errs := decode(doc, object); len(errs) > 0 {
+	object, cluster := &v1alpha1.ShieldPolicy{}, &v1alpha1.ClusterShieldPolicy{}
+	var errs []error
+	if doc.text("kind") == v1alpha1.ClusterShieldPolicyKind {
+		errs = decode(doc, cluster)
+		object.TypeMeta, object.ObjectMeta, object.Spec = cluster.TypeMeta, cluster.ObjectMeta, cluster.Spec.ShieldPolicySpec
+		object.Namespace = "" // As the API server does.
+	} else {
+		errs = decode(doc, object)
+	}
+	if len(errs) > 0 {
 		l.errs = append(l.errs, errs...)
 		return
 	}
 	l.claimName(doc, object.Kind, object.Namespace, object.Name)
-	schemas, problems := validatePolicy(object)
-	if l.report(doc, problems) {
+	v := &validator{}
+	v.metadata(&object.ObjectMeta)
+	v.clusterPolicy(&cluster.Spec)
+	p, faults := CompilePolicy(&object.Spec)
+	if l.report(doc, append(v.problems, faults...)) {
 		return
 	}
-	program, err := policy.Compile(&object.Spec)
-	if regoErr, ok := errors.AsType[*policy.RegoError](err); ok {
-		l.errs = append(l.errs, doc.errorInText("spec.rego", regoErr.Line, regoErr))
-		return
-	}
-	revision, revisionErr := revisionOf(&object.Spec)
-	if err := errors.Join(err, revisionErr); err != nil {
-		l.errs = append(l.errs, doc.errorAt("spec", err))
-		return
-	}
-	l.set.Policies = append(l.set.Policies, Policy{
-		Object: object, Program: program, OutputSchemas: schemas, Revision: revision, Source: doc.source(), doc: doc,
-	})
+	p.Object, p.NamespaceSelector, p.Source, p.doc = object, cluster.Spec.NamespaceSelector, doc.source(), doc
+	l.set.Policies = append(l.set.Policies, p)
 }
 
 // report records problems at their lines, and says whether there were any.
-func (l *loader) report(doc document, problems []problem) bool {
+func (l *loader) report(doc document, problems []Fault) bool {
 	for _, p := range problems {
-		l.errs = append(l.errs, doc.errorAt(p.path, p.err))
+		if regoErr, ok := errors.AsType[*policy.RegoError](p.Err); ok {
+			l.errs = append(l.errs, doc.errorInText(p.Path, regoErr.Line, regoErr))
+		} else {
+			l.errs = append(l.errs, doc.errorAt(p.Path, p.Err))
+		}
 	}
 	return len(problems) > 0
 }
@@ -184,13 +193,4 @@ func (l *loader) claimName(doc document, kind, namespace, name string) {
 
 func (l *loader) fail(doc document, path, format string, args ...any) {
 	l.errs = append(l.errs, doc.errorAt(path, fmt.Errorf(format, args...)))
-}
-
-func revisionOf(spec any) (string, error) {
-	canonical, err := json.Marshal(spec)
-	if err != nil {
-		return "", fmt.Errorf("computing the revision: %w", err)
-	}
-	digest := sha256.Sum256(canonical)
-	return hex.EncodeToString(digest[:8]), nil
 }

@@ -1,14 +1,13 @@
 package manifest
 
 import (
-	"errors"
-
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/pin"
 )
 
-// Pin is a valid, compiled MCPServerPin.
+// Pin is a valid, compiled MCPServerPin or ClusterMCPServerPin.
 type Pin struct {
+	// Object's Kind says which it is.
 	Object *v1alpha1.MCPServerPin
 	Pin    *pin.Pin
 	// Source is where the manifest starts, as "file:line".
@@ -21,6 +20,9 @@ func (l *loader) addPin(doc document) {
 		l.errs = append(l.errs, errs...)
 		return
 	}
+	if object.Kind == v1alpha1.ClusterMCPServerPinKind {
+		object.Namespace = "" // As the API server does.
+	}
 	l.claimName(doc, object.Kind, object.Namespace, object.Name)
 	compiled, problems := compilePin(object)
 	if l.report(doc, problems) {
@@ -29,16 +31,12 @@ func (l *loader) addPin(doc document) {
 	l.set.Pins = append(l.set.Pins, Pin{Object: object, Pin: compiled, Source: doc.source()})
 }
 
-func compilePin(object *v1alpha1.MCPServerPin) (*pin.Pin, []problem) {
+func compilePin(object *v1alpha1.MCPServerPin) (*pin.Pin, []Fault) {
 	v := &validator{}
 	v.metadata(&object.ObjectMeta)
-	compiled, err := pin.Compile(&object.Spec)
-	if invalid, ok := errors.AsType[*pin.SpecError](err); ok {
-		for _, fault := range invalid.Faults {
-			v.fail(fault.Path, "%w", fault.Err)
-		}
-	} else if err != nil {
-		v.fail("spec", "%w", err)
+	if object.Kind == v1alpha1.ClusterMCPServerPinKind {
+		v.clusterPin(&object.Spec)
 	}
+	compiled := v.pin(&object.Spec)
 	return compiled, v.problems
 }

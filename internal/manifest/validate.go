@@ -38,19 +38,13 @@ var (
 	hostName = regexp.MustCompile(`^(?i:[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*)$`)
 )
 
-// problem is what is wrong with one field.
-type problem struct {
-	path string
-	err  error
-}
-
 type validator struct {
-	problems []problem
+	problems []Fault
 }
 
 func (v *validator) fail(path, format string, args ...any) {
 	if len(v.problems) <= maxErrors {
-		v.problems = append(v.problems, problem{path, fmt.Errorf(format, args...)})
+		v.problems = append(v.problems, Fault{path, fmt.Errorf(format, args...)})
 	}
 }
 
@@ -89,14 +83,10 @@ func each[T any](v *validator, path string, list []T, limit int, check func(path
 	}
 }
 
-// validatePolicy also returns the output schemas, which it has to compile.
-func validatePolicy(p *v1alpha1.ShieldPolicy) ([]*schema.Schema, []problem) {
-	v := &validator{}
-	v.metadata(&p.ObjectMeta)
-	spec := &p.Spec
-	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
-		v.selector(spec.Selector)
-	}
+// policy returns the output schemas, which it has to compile.
+func (v *validator) policy(spec *v1alpha1.ShieldPolicySpec) []*schema.Schema {
+	v.selector("spec.selector", spec.Selector)
+	v.attachment(spec)
 	each(v, "spec.hosts", spec.Hosts, maxListLength, v.host)
 	emptyOrOneOf(v, "spec.mode", spec.Mode, v1alpha1.ModeEnforce, v1alpha1.ModeAudit)
 	emptyOrOneOf(v, "spec.failurePolicy", spec.FailurePolicy, v1alpha1.FailurePolicyFail, v1alpha1.FailurePolicyIgnore)
@@ -108,7 +98,7 @@ func validatePolicy(p *v1alpha1.ShieldPolicy) ([]*schema.Schema, []problem) {
 	v.mcp(spec.MCP)
 	schemas := v.tools(spec.Tools)
 	v.rules(spec.Rules)
-	return schemas, v.problems
+	return schemas
 }
 
 func (v *validator) metadata(meta *metav1.ObjectMeta) {
@@ -123,17 +113,20 @@ func (v *validator) metadata(meta *metav1.ObjectMeta) {
 }
 
 // selector tries each requirement alone, to find the lines at fault.
-func (v *validator) selector(s *metav1.LabelSelector) {
+func (v *validator) selector(field string, s *metav1.LabelSelector) {
+	if s == nil {
+		return
+	}
 	check := func(path string, part *metav1.LabelSelector) {
 		if _, err := metav1.LabelSelectorAsSelector(part); err != nil {
 			v.fail(path, "%w", err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.MatchLabels)) {
-		check("spec.selector.matchLabels["+name+"]",
+		check(field+".matchLabels["+name+"]",
 			&metav1.LabelSelector{MatchLabels: map[string]string{name: s.MatchLabels[name]}})
 	}
-	each(v, "spec.selector.matchExpressions", s.MatchExpressions, maxListLength,
+	each(v, field+".matchExpressions", s.MatchExpressions, maxListLength,
 		func(path string, r metav1.LabelSelectorRequirement) {
 			before := len(v.problems)
 			oneOf(v, path+".operator", r.Operator, metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn,
