@@ -1,0 +1,88 @@
+package delivery
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shieldmesh/shieldmesh/internal/bundle"
+)
+
+const (
+	sightingsPerSecond = 5
+	sightingsBurst     = 20
+	maxSightingsPerPod = 2
+	maxSightingsAtOnce = 8
+	maxDefinitions     = 2000
+)
+
+var (
+	errSightingsSize = &requestError{
+		http.StatusRequestEntityTooLarge,
+		fmt.Sprintf("a report may have %d bytes and %d definitions", bundle.MaxSightingsBytes, maxDefinitions),
+	}
+	errSightingsForm = &requestError{http.StatusBadRequest, "the body is not a report of sightings"}
+	errSightingsPin  = &requestError{http.StatusForbidden, ErrForbidden.Error()}
+)
+
+func (s *server) takeSightings(w http.ResponseWriter, r *http.Request, pod *corev1.Pod) error {
+	f := s.roster.filter(idOf(pod))
+	if !f.sightingRate.Allow() || !f.sightings.enter(maxSightingsPerPod) {
+		return errTooMany
+	}
+	defer f.sightings.leave()
+	// The body is read first, so that a slow sender holds no slot.
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, bundle.MaxSightingsBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errSightingsSize
+	} else if err != nil {
+		return errSightingsForm
+	}
+	select {
+	case s.sightingSlots <- struct{}{}:
+		defer func() { <-s.sightingSlots }()
+	case <-r.Context().Done():
+		return r.Context().Err()
+	}
+
+	from := Caller{Namespace: pod.Namespace, Pod: pod.Name, Shared: s.catalog.isShared(pod)}
+	sightings, err := decodeSightings(body, from)
+	if err != nil {
+		return err
+	}
+	if err := s.sightings(r.Context(), from, sightings); errors.Is(err, ErrForbidden) {
+		return errSightingsPin
+	} else if err != nil {
+		return fmt.Errorf("recording the sightings of %s/%s: %w", pod.Namespace, pod.Name, err)
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func decodeSightings(body []byte, from Caller) (*bundle.Sightings, error) {
+	// Counting first allocates nothing, where a million empty definitions would.
+	var counted struct {
+		Definitions []struct{} `json:"definitions"`
+	}
+	if json.Unmarshal(body, &counted) != nil {
+		return nil, errSightingsForm
+	}
+	if len(counted.Definitions) > maxDefinitions {
+		return nil, errSightingsSize
+	}
+	var sightings bundle.Sightings
+	if json.Unmarshal(body, &sightings) != nil || sightings.Pin.Name == "" {
+		return nil, errSightingsForm
+	}
+	if !from.Shared {
+		sightings.Namespace = from.Namespace
+	}
+	if sightings.Pin.Namespace != "" && sightings.Pin.Namespace != sightings.Namespace {
+		return nil, errSightingsPin
+	}
+	return &sightings, nil
+}
