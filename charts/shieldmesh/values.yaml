@@ -1,0 +1,81 @@
+# A cluster has one installation, so the objects are named shieldmesh whatever the
+# release is called.
+
+# Secrets in the release's namespace. Sidecars are pulled with their own pod's.
+imagePullSecrets: []
+
+crds:
+  # Install and upgrade the CRDs with the release. Uninstalling always keeps them.
+  install: true
+
+operator:
+  image:
+    repository: shieldmesh/operator
+    # The default is the chart's appVersion. A digest takes the tag's place.
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  replicas: 2
+  logLevel: info
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+
+# The filter's image, and its resources as a sidecar.
+filter:
+  image:
+    repository: shieldmesh/extproc
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 512Mi}
+
+# Filters that the routes of Envoy Gateway share. Policies with targetRefs need them.
+sharedFilter:
+  enabled: false
+  # Let them run the Rego of namespaced policies, whose cost all tenants then share.
+  allowTenantRego: false
+  # Where Envoy's pods run. The filter believes what its caller says about a route,
+  # so a NetworkPolicy admits only these namespaces.
+  gatewayNamespaces: [envoy-gateway-system]
+  autoscaling:
+    minReplicas: 2
+    maxReplicas: 10
+    targetCPUUtilization: 70
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+
+istio:
+  # Policies are refused here, where an EnvoyFilter would affect the whole mesh.
+  rootNamespace: istio-system
+
+# Namespaces in which injection is never required, beside Kubernetes' own, Istio's
+# and the release's.
+exemptNamespaces: []
+
+# Pins may have the operator poll only these hosts, and those may resolve only to
+# public addresses or to these networks, as CIDRs.
+polling:
+  hosts: []
+  networks: []
+
+certManager:
+  # Have cert-manager issue the operator's certificate. Otherwise it is its own CA.
+  enabled: false
+  # An issuer of your own, which must supply ca.crt. Without it, the chart makes one.
+  issuerRef: {}
+
+rbac:
+  # Add shieldmesh-view and shieldmesh-edit to Kubernetes' view, edit and admin roles.
+  aggregate: true
