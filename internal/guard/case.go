@@ -36,6 +36,8 @@ type class struct {
 	action       decision.Action
 	// whole says that it concerns a whole part, so a span is not enough to redact.
 	whole bool
+	// passed says that a round of a stream has let it go by.
+	passed bool
 	// scope is the redaction that rule has ordered, if any.
 	scope policy.Scope
 	rule  string

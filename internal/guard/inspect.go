@@ -57,6 +57,7 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 }
 
 func inspectWholeStream(s *stream, plain []byte) ([]byte, *wire.Refusal) {
+	s.whole = true
 	s.write(plain, true)
 	if refusal := s.trial.refusal(); refusal != nil {
 		return nil, refusal

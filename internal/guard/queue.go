@@ -31,9 +31,9 @@ type event struct {
 
 // queue releases events in order, each once its text is settled.
 type queue struct {
-	x      *Exchange
-	trial  *trial
-	framer wire.Framer
+	x     *Exchange
+	trial *trial
+	codec wire.Stream
 
 	first, last *event
 	// spare holds events for reuse.
@@ -98,10 +98,12 @@ func (q *queue) render(e *event) []byte {
 		}
 	}
 	switch {
+	case e.dropped && e.event.Failed:
+		return q.codec.Refuse(*q.x.unavailable(errCutShort.Error()), q.started)
 	case q.x.dropDependents(&e.event.Message, &e.editor) || e.dropped:
-		return q.framer.Rewrite(&e.frame, nil)
+		return q.codec.Rewrite(&e.frame, nil)
 	case e.editor.Changed():
-		return q.framer.Rewrite(&e.frame, e.editor.Bytes())
+		return q.codec.Rewrite(&e.frame, e.editor.Bytes())
 	default:
 		return e.frame.Raw
 	}
@@ -126,7 +128,7 @@ func (q *queue) emit(raw []byte) {
 // keepAlive keeps the client's connection from going idle during a long hold.
 func (q *queue) keepAlive() {
 	if q.quietFor(ownKeepAliveAfter) {
-		q.out = append(q.out, q.framer.KeepAlive()...)
+		q.out = append(q.out, q.codec.KeepAlive()...)
 		q.quietSince = time.Now().Add(-overtakeAfter)
 	} else if q.first != nil && q.quietSince.IsZero() {
 		q.quietSince = time.Now()
@@ -136,8 +138,6 @@ func (q *queue) keepAlive() {
 func (q *queue) quietFor(d time.Duration) bool {
 	return q.first != nil && !q.quietSince.IsZero() && time.Since(q.quietSince) >= d
 }
-
-func (q *queue) isEmpty() bool { return q.first == nil }
 
 func (q *queue) discard() { q.first, q.last, q.size, q.count = nil, nil, 0, 0 }
 

@@ -26,6 +26,8 @@ type stream struct {
 
 	// recognised says that the stream is known to be this protocol's.
 	recognised bool
+	// whole says that nothing leaves before the end, so one round is enough.
+	whole bool
 	// decided says that the last round has been run and nothing has come since.
 	decided bool
 	// unread says that inspection has stopped and the rest passes.
@@ -38,7 +40,7 @@ type stream struct {
 
 func newStream(x *Exchange, codec wire.Stream) *stream {
 	s := &stream{x: x, codec: codec, trial: x.newTrial(policy.PhaseResponse), recognised: !x.isTentative()}
-	s.queue = queue{x: x, trial: s.trial, framer: codec}
+	s.queue = queue{x: x, trial: s.trial, codec: codec}
 	s.channels = channels{trial: s.trial}
 	return s
 }
@@ -63,7 +65,7 @@ func (s *stream) write(plain []byte, end bool) {
 			s.giveUp(&wire.Gap{Kind: wire.GapMalformed, Detail: err.Error()})
 		case whole && len(e.frame.Raw) > limits.Event || !whole && len(s.rest) > limits.Event:
 			s.giveUp(tooLarge("an event", "--max-event", limits.Event))
-		case s.queue.size > limits.Held:
+		case max(s.queue.size, s.channels.size) > limits.Held:
 			s.giveUp(tooLarge("the held part of the stream", "--max-held", limits.Held))
 		case !whole:
 			s.queue.keepAlive()
@@ -73,7 +75,9 @@ func (s *stream) write(plain []byte, end bool) {
 			s.rest = s.rest[len(e.frame.Raw):]
 			last := e.event.Final
 			s.queue.push(e)
-			s.settle(last)
+			if last || !s.whole {
+				s.settle(last)
+			}
 		}
 	}
 	s.rest = nil
@@ -160,23 +164,20 @@ func (s *stream) settle(last bool) {
 
 // finish handles the end of the upstream's body.
 func (s *stream) finish() {
-	if s.queue.isEmpty() {
-		s.channels.endAll()
-		s.settle(true)
-		return
-	}
-	// Text is still open, and what is held may be the start of a secret.
-	s.abandon()
-	if s.settle(true); !s.ended {
+	dropped := s.abandon()
+	if s.settle(true); dropped && !s.ended {
 		s.refuse(*s.x.unavailable(errCutShort.Error()))
 	}
 }
 
-// abandon drops the text and the calls that the upstream left unfinished.
-func (s *stream) abandon() {
-	if s.channels.abandon() {
+// abandon drops the text and the calls that the upstream left unfinished, since
+// they may be the start of a secret. It reports whether there were any.
+func (s *stream) abandon() bool {
+	dropped := s.channels.abandon()
+	if dropped {
 		s.trial.interrupt(errCutShort)
 	}
+	return dropped
 }
 
 // giveUp stops reading because of gap. If no policy blocks, the rest passes.
@@ -228,7 +229,9 @@ func (s *stream) take() []byte {
 	return out
 }
 
-func (s *stream) held() int { return len(s.rest) + s.queue.footprint() + s.channels.size }
+func (s *stream) held() int {
+	return len(s.rest) + s.queue.footprint() + s.channels.size + s.trial.callBytes
+}
 
 func (s *stream) close() {
 	if s.unrecorded && !s.x.isMCP() || s.trial.hasNews() {

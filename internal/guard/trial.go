@@ -23,6 +23,7 @@ type trial struct {
 	// calls are all tool calls so far, of which decidedCalls have had a round.
 	calls        []policy.ToolCall
 	decidedCalls int
+	callBytes    int
 	// locked says that nothing in the message can be edited.
 	locked bool
 	// interrupted says that the upstream failed, and we cut something off.
@@ -90,7 +91,7 @@ func (t *trial) observeGap(gap *wire.Gap) {
 }
 
 func (t *trial) observeCall(call wire.Call) {
-	t.calls = append(t.calls, policy.ToolCall(call))
+	t.calls, t.callBytes = append(t.calls, policy.ToolCall(call)), t.callBytes+len(call.Arguments)
 	for i := range t.cases {
 		c := &t.cases[i]
 		c.stale = true
@@ -134,6 +135,9 @@ func (t *trial) ask(c *policyCase) {
 	}
 	for _, order := range verdict.Warn {
 		c.note(decision.Warn, order)
+	}
+	for _, k := range c.classes {
+		k.passed = k.passed || k.scope == ""
 	}
 }
 

@@ -41,6 +41,10 @@ func (t *trial) orderRedaction(c *policyCase, order policy.Order) {
 	case k == nil:
 		c.orderRemoval(tool, order.Rule)
 		c.note(decision.Redact, order)
+	case k.passed:
+		k.scope, k.rule = order.Scope, order.Rule
+		order.Reason = addClause(order.Reason, "; it has already been sent")
+		c.fallBack(order)
 	default:
 		if widerScope(order.Scope, k.scope) {
 			k.scope, k.rule = order.Scope, order.Rule
