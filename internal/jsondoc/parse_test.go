@@ -20,11 +20,11 @@ var samples = []string{
 	`{"a":1,"\u0061":2}`, `{"a":1,}`, `[1 2]`, `{"a":1}{}`, `01`, `"\x"`, "\"\xff\"", "\"\n\"", `{"a"`, `NaN`, ``,
 }
 
-func parse(t testing.TB, src string) *jsondoc.Doc {
-	t.Helper()
+func parse(tb testing.TB, src string) *jsondoc.Doc {
+	tb.Helper()
 	doc, err := jsondoc.Parse([]byte(src), jsondoc.Options{})
 	if err != nil {
-		t.Fatalf("%q: %v", src, err)
+		tb.Fatalf("%q: %v", src, err)
 	}
 	return doc
 }
@@ -131,10 +131,11 @@ func TestGetRefusesAmbiguousSpellings(t *testing.T) {
 func TestPathHidesNamesThatCouldBeData(t *testing.T) {
 	for src, want := range map[string]string{
 		`{"messages":[1,{"content":"x"}]}`: "messages[1].content", `{"a":{"me@example.org":{"b":"x"}}}`: "a.*.b", `[["x"]]`: "[0][0]",
+		"[" + strings.Repeat("0,", 40000) + "0]": "[*]",
 	} {
 		values := slices.Collect(parse(t, src).Root().Walk())
 		if got := values[len(values)-1].Path(); got != want {
-			t.Errorf("%s: %q, want %q", src, got, want)
+			t.Errorf("%.60s: %q, want %q", src, got, want)
 		}
 	}
 }

@@ -211,6 +211,9 @@ func (v Value) Name() Value {
 
 var fieldName = regexp.MustCompile(`^[a-z_][A-Za-z_]{0,31}$`)
 
+// maxPathIndex bounds the work of one path, since a message may need thousands.
+const maxPathIndex = 1 << 15
+
 // Path names v's place, as "messages[2].content". It is fit for logs: a name
 // that does not look like a protocol's field could be data, and shows as "*".
 func (v Value) Path() string {
@@ -224,6 +227,10 @@ func (v Value) Path() string {
 		for i, element := range v.Parent().Elements() {
 			if element == v {
 				steps = append(steps, "["+strconv.Itoa(i)+"]")
+				break
+			}
+			if i == maxPathIndex {
+				steps = append(steps, "[*]")
 				break
 			}
 		}
