@@ -95,7 +95,7 @@ func (s *scanner) scanFile(name string, input io.Reader) error {
 		if err != nil {
 			return err
 		}
-		defer file.Close() //nolint:errcheck // It was only read.
+		defer file.Close()
 		input = file
 	}
 	input = transform.NewReader(input, unicode.BOMOverride(encoding.Nop.NewDecoder()))

@@ -53,7 +53,7 @@ func (s *scanner) scanLines(name string, input io.Reader) error {
 func (s *scanner) scanLine(line []byte) ([]detect.Finding, error) {
 	doc, err := jsondoc.Parse(line, jsondoc.Options{})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("each line must be one JSON object, ended by LF or CRLF: %w", err)
 	}
 	text, place := doc.Root().Get("text"), doc.Root().Get("surface")
 	on, err := parseSurface(cmp.Or(place.Text(), s.surface))

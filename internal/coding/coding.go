@@ -112,7 +112,7 @@ func (c Chain) decode(source io.Reader, emit func([]byte) bool) error {
 		if err != nil {
 			return err
 		}
-		defer r.Close() //nolint:errcheck // Close only repeats the error of Read.
+		defer r.Close()
 		source, inputs = r, append(inputs, input)
 	}
 	buf := make([]byte, 16<<10)

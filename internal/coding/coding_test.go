@@ -25,20 +25,20 @@ var (
 	text    = strings.Repeat("Grüezi mitenand, ", 3000)
 )
 
-func chain(t testing.TB, header string) coding.Chain {
-	t.Helper()
+func chain(tb testing.TB, header string) coding.Chain {
+	tb.Helper()
 	c, err := coding.Parse(header)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return c
 }
 
-func encode(t testing.TB, header, plain string) []byte {
-	t.Helper()
-	encoded, err := chain(t, header).Encode([]byte(plain))
+func encode(tb testing.TB, header, plain string) []byte {
+	tb.Helper()
+	encoded, err := chain(tb, header).Encode([]byte(plain))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return encoded
 }
@@ -55,8 +55,8 @@ func drain(d *coding.Decoder) (string, error) {
 }
 
 // decode feeds encoded in pieces, and then announces the end, if end is set.
-func decode(t testing.TB, header string, encoded []byte, size int, end bool) (string, error) {
-	d := chain(t, header).NewDecoder()
+func decode(tb testing.TB, header string, encoded []byte, size int, end bool) (string, error) {
+	d := chain(tb, header).NewDecoder()
 	defer d.Close()
 	var all strings.Builder
 	for _, piece := range append(slices.Collect(slices.Chunk(encoded, size)), nil) {

@@ -33,16 +33,16 @@ const (
 )
 
 // newGuard returns a guard of every protocol, with a policy for each spec.
-func newGuard(t testing.TB, specs ...string) *gt.Guard {
-	return newGuardWith(t, func(*guard.Config) {}, specs...)
+func newGuard(tb testing.TB, specs ...string) *gt.Guard {
+	return newGuardWith(tb, func(*guard.Config) {}, specs...)
 }
 
-func newGuardWith(t testing.TB, configure func(*guard.Config), specs ...string) *gt.Guard {
+func newGuardWith(tb testing.TB, configure func(*guard.Config), specs ...string) *gt.Guard {
 	var manifests strings.Builder
 	for i, spec := range specs {
 		manifests.WriteString(gt.Policy(fmt.Sprint("p", i), spec))
 	}
-	return gt.NewWith(t, manifests.String(), func(c *guard.Config) { c.Protocols = protocols.All(); configure(c) })
+	return gt.NewWith(tb, manifests.String(), func(c *guard.Config) { c.Protocols = protocols.All(); configure(c) })
 }
 
 // ask returns an exchange whose request has these messages.
@@ -88,22 +88,22 @@ func inPieces(e gt.Exchange, size int) gt.Exchange {
 	return e
 }
 
-func encode(t testing.TB, name, plain string) string {
+func encode(tb testing.TB, name, plain string) string {
 	chain, err := coding.Parse(name)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	encoded, err := chain.Encode([]byte(plain))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return string(encoded)
 }
 
 // openStream returns an exchange that has had the headers of a streamed reply.
-func openStream(t testing.TB, g *gt.Guard) *guard.Exchange {
+func openStream(tb testing.TB, g *gt.Guard) *guard.Exchange {
 	x := g.Begin(guard.Transport{Destination: "api.test"})
-	t.Cleanup(x.Close)
+	tb.Cleanup(x.Close)
 	x.RequestHeaders(wire.NewHead("POST", gt.ChatPath, nil, true))
 	x.RequestBody([]byte(gt.Chat("").Request), true)
 	x.ResponseHeaders(200, header("content-type", "text/event-stream"), false)

@@ -137,3 +137,33 @@ func TestMemoryIsLinearInThePiecesOfAnEvent(t *testing.T) {
 		t.Errorf("%d bytes allocated for an event of %d", allocated, len(e.Response))
 	}
 }
+
+func TestErrorOutlivesTheCallInItsEvent(t *testing.T) {
+	failure := strings.Replace(callEvent(0, "", `1`), `"finish_reason":null`, `"finish_reason":"error"`, 1)
+	wantText(t, newGuard(t).Do(gt.ChatStream(callEvent(0, "f", `{"a":`), failure)).Response, `"error"`)
+}
+
+func TestRedactionThatComesTooLateIsNotClaimed(t *testing.T) {
+	g := newGuard(t, `
+rules: [{match: {types: [secret]}, action: Warn}]
+rego: |
+  package shield
+  redact contains {"reason": "late", "finding": f.id} if {
+    input.complete
+    some f in input.findings
+  }`)
+	if r := g.Do(streamed(gt.Secret, " and so on.\n\n")); r.Action() == decision.Redact && strings.Contains(r.Response, gt.Secret) {
+		t.Error("the record says redact, but the secret was sent")
+	}
+}
+
+func TestAuditedCallIsBoundedLikeAHeldOne(t *testing.T) {
+	g := newGuardWith(t, func(c *guard.Config) { c.Limits.Held = 5000 }, "mode: Audit")
+	x := openStream(t, g)
+	for range 50 {
+		feed(x, callEvent(0, "f", strings.Repeat("a", 1000)))
+	}
+	if g.Buffered() > 10000 {
+		t.Errorf("one stream takes %d bytes of the shared budget", g.Buffered())
+	}
+}

@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func TestScrape(t *testing.T) {
 	m.Counter("shieldmesh_c_total", "A counter.", func() uint64 { return 8 })
 
 	scrape := httptest.NewRecorder()
-	m.Handler().ServeHTTP(scrape, httptest.NewRequest("GET", "/metrics", nil))
+	m.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	var got strings.Builder
 	for line := range strings.Lines(scrape.Body.String()) {
 		if rest, ok := strings.CutPrefix(line, "shieldmesh_"); ok {

@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ func TestHeadCleansThePath(t *testing.T) {
 		"/v1/Models?x=/a#b": "/v1/Models", "//a/./b/../c/": "/a/c", "/a%2Fb/%2e%2e/%63": "/a/c", `/a\b%5Cc`: "/a/b/c",
 		"/a;x=1/..;/b": "/b", "/100%/%61": "/100%/a", "/%2561": "/%61", "/../..": "/", "a": "/a", "": "/",
 	} {
-		if h := wire.NewHead("post", target, nil, true); h.Path != want || h.Route != strings.ToLower(want) || h.Method != "POST" {
+		if h := wire.NewHead("post", target, nil, true); h.Path != want || h.Route != strings.ToLower(want) || h.Method != http.MethodPost {
 			t.Errorf("%s: %+v, want %s", target, h, want)
 		}
 	}

@@ -62,8 +62,8 @@ func ChatStream(events ...string) Exchange {
 
 // Gather joins the strings at a dotted path of member names, in a JSON body or in
 // every event of a stream. The path leads through every element of an array.
-func Gather(t testing.TB, body, path string) string {
-	t.Helper()
+func Gather(tb testing.TB, body, path string) string {
+	tb.Helper()
 	documents := []string{body}
 	if !json.Valid([]byte(body)) {
 		documents = nil
@@ -77,7 +77,7 @@ func Gather(t testing.TB, body, path string) string {
 	for _, document := range documents {
 		var value any
 		if err := json.Unmarshal([]byte(document), &value); err != nil {
-			t.Fatalf("%v in %q", err, document)
+			tb.Fatalf("%v in %q", err, document)
 		}
 		gather(&b, value, path)
 	}

@@ -49,19 +49,19 @@ func Policy(name, spec string) string {
 }
 
 // New returns a guard with the given manifests, or with none if that is empty.
-func New(t testing.TB, manifests string, protocols ...wire.Protocol) *Guard {
-	t.Helper()
-	return NewWith(t, manifests, func(c *guard.Config) { c.Protocols = protocols })
+func New(tb testing.TB, manifests string, protocols ...wire.Protocol) *Guard {
+	tb.Helper()
+	return NewWith(tb, manifests, func(c *guard.Config) { c.Protocols = protocols })
 }
 
 // NewWith is like New, and lets configure change the defaults.
-func NewWith(t testing.TB, manifests string, configure func(*guard.Config)) *Guard {
-	t.Helper()
+func NewWith(tb testing.TB, manifests string, configure func(*guard.Config)) *Guard {
+	tb.Helper()
 	lib, err := library()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	g := &Guard{t: t}
+	g := &Guard{t: tb}
 	config := guard.Config{Library: lib, Limits: guard.DefaultLimits(), CanaryKey: []byte("key for tests"), Recorder: g}
 	configure(&config)
 	g.Engine = guard.NewEngine(config)
@@ -70,8 +70,8 @@ func NewWith(t testing.TB, manifests string, configure func(*guard.Config)) *Gua
 }
 
 // In makes g report to t, such as one run of a fuzz target, and returns g.
-func (g *Guard) In(t testing.TB) *Guard {
-	g.t = t
+func (g *Guard) In(tb testing.TB) *Guard {
+	g.t = tb
 	return g
 }
 
