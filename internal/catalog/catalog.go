@@ -5,6 +5,7 @@ package catalog
 import (
 	"crypto/sha256"
 	"slices"
+	"sync"
 
 	"github.com/maypok86/otter/v2"
 
@@ -20,12 +21,16 @@ const (
 	// compiledFactor is roughly how much larger a schema is once compiled.
 	compiledFactor = 24
 	entryOverhead  = 192
+	// standIn takes the place of a definition that was not kept. No pin approves it.
+	standIn = "{}"
 )
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	entries *otter.Cache[[sha256.Size]byte, Entry]
 	schemas *otter.Cache[[sha256.Size]byte, compiled]
+	// drifted has the key of each drifted entry. Only a pinned name can drift, which bounds it.
+	drifted sync.Map
 }
 
 // Entry is a definition as it was last listed.
@@ -33,9 +38,9 @@ type Entry struct {
 	Definition []byte
 	// Findings are those that only its list could show, such as a repeated name.
 	Findings []detect.Finding
-	// Pinned entries are never evicted, or a server could have its drift
-	// forgotten by listing a great many tools.
-	Pinned bool
+	// Drifted marks a definition that differs from its pin. That outlasts eviction,
+	// or a server could have its drift forgotten by listing a great many tools.
+	Drifted bool
 }
 
 type compiled struct {
@@ -49,12 +54,7 @@ func New() *Catalog {
 	return &Catalog{
 		entries: otter.Must(&otter.Options[[sha256.Size]byte, Entry]{
 			MaximumWeight: maxBytes,
-			Weigher: func(_ [sha256.Size]byte, e Entry) uint32 {
-				if e.Pinned {
-					return 0
-				}
-				return uint32(entryOverhead + len(e.Definition))
-			},
+			Weigher:       func(_ [sha256.Size]byte, e Entry) uint32 { return uint32(entryOverhead + len(e.Definition)) },
 		}),
 		schemas: otter.Must(&otter.Options[[sha256.Size]byte, compiled]{
 			MaximumWeight: maxBytes,
@@ -67,15 +67,25 @@ func New() *Catalog {
 // empty one in place of one that is over [MaxDefinitionBytes].
 func (c *Catalog) Put(server string, kind pin.Kind, name string, e Entry) {
 	if len(e.Definition) > MaxDefinitionBytes {
-		e.Definition = []byte("{}")
+		e.Definition = []byte(standIn)
 	}
 	e.Definition = slices.Clone(e.Definition)
-	c.entries.Set(key(server, kind, name), e)
+	k := key(server, kind, name)
+	if e.Drifted {
+		c.drifted.Store(k, true)
+	} else {
+		c.drifted.Delete(k)
+	}
+	c.entries.Set(k, e)
 }
 
 // Get returns the entry for a name, or the zero Entry. The caller must not change it.
 func (c *Catalog) Get(server string, kind pin.Kind, name string) Entry {
-	e, _ := c.entries.GetIfPresent(key(server, kind, name))
+	k := key(server, kind, name)
+	e, ok := c.entries.GetIfPresent(k)
+	if _, drifted := c.drifted.Load(k); drifted && !ok {
+		return Entry{Definition: []byte(standIn), Drifted: true}
+	}
 	return e
 }
 

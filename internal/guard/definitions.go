@@ -61,14 +61,16 @@ func longestDescription(definition jsondoc.Value) int {
 func (t *trial) examineListing(m *wire.Message, listFindings map[int][]detect.Finding) {
 	rpc := m.RPC
 	t.learn(pin.Tool, m.Tools, rpc.Method == "tools/list", rpc)
+	drifted := map[string]bool{}
 	for i, tool := range m.Tools {
-		status := t.admit(pin.Tool, tool, listFindings[i])
+		status := t.admit(pin.Tool, tool, listFindings[i], drifted)
 		t.input.Tools[i].Annotations, t.input.Tools[i].Pin = annotationsOf(tool.Definition), string(status.State)
 		t.flagDrift(definitionPart(tool.Name, tool.Definition), status)
 	}
 	t.learn(pin.Prompt, rpc.Prompts, rpc.Method == "prompts/list", rpc)
+	clear(drifted)
 	for _, prompt := range rpc.Prompts {
-		t.flagDrift(definitionPart("", prompt.Definition), t.admit(pin.Prompt, prompt, nil))
+		t.flagDrift(definitionPart("", prompt.Definition), t.admit(pin.Prompt, prompt, nil, drifted))
 	}
 
 	instructions := rpc.Instructions.Raw()
@@ -96,11 +98,18 @@ func (t *trial) learn(kind pin.Kind, page []wire.Tool, asked bool, rpc *wire.RPC
 	t.server.firstUse.Learn(t.server.id, kind, definitions, !rpc.Continues)
 }
 
-// admit puts a listed definition in the catalog, and returns its status.
-func (t *trial) admit(kind pin.Kind, item wire.Tool, findings []detect.Finding) pin.Status {
+// admit puts a listed definition in the catalog, and returns its status. drifted
+// collects the list's changed names, which an approved twin must not clear.
+func (t *trial) admit(kind pin.Kind, item wire.Tool, findings []detect.Finding, drifted map[string]bool) pin.Status {
 	status := t.server.check(kind, item.Name, item.Definition.Raw())
+	if drifted[item.Name] {
+		return status
+	}
+	if status.State == pin.Changed {
+		drifted[item.Name] = true
+	}
 	t.x.engine.catalog.Put(t.server.id, kind, item.Name, catalog.Entry{
-		Definition: item.Definition.Raw(), Findings: findings, Pinned: status.State == pin.Changed,
+		Definition: item.Definition.Raw(), Findings: findings, Drifted: status.State == pin.Changed,
 	})
 	return status
 }

@@ -13,7 +13,10 @@ import (
 func (t *trial) examineRPC(m *wire.Message, listFindings map[int][]detect.Finding) {
 	rpc, in := m.RPC, t.input.MCP
 	isRequest := t.input.Phase == policy.PhaseRequest
-	t.server = t.x.server(rpc.Path)
+	// A session that the client names must not lead away from the pin of the request's own path.
+	if rpc.Path != t.x.head.Path && len(t.server.pins) == 0 {
+		t.server = t.x.server(rpc.Path)
+	}
 	in.Server, in.Method, in.Tool, in.Arguments = t.server.id, rpc.Method, rpc.Tool, rpc.Arguments
 	if isRequest || t.x.isTentative() {
 		t.requirePin()

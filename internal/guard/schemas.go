@@ -113,7 +113,8 @@ func (t *trial) checkToolSettings(m *wire.Message) {
 		c := &t.cases[i]
 		for j := 0; j < len(m.Parts) && len(c.tools) > 0; j++ {
 			p := &m.Parts[j]
-			if p.Surface != surface.ToolResult || !p.Nested && m.RPC == nil {
+			// _meta is for the client, and the protocol itself puts long keys there.
+			if p.Surface != surface.ToolResult || !p.Nested && (m.RPC == nil || p.Value.Name().Is("_meta")) {
 				continue
 			}
 			settings := c.toolSettings(p.Tool)
@@ -175,4 +176,5 @@ func (t *trial) keepPromise() {
 			})
 		}
 	}
+	t.flagged[i].hits = nil // Unless it is refused now, it goes on as it came.
 }

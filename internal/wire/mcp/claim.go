@@ -32,7 +32,9 @@ func New() wire.Protocol {
 			if !acceptsStream(h) && !named {
 				return claim, false
 			}
-			claim.Named = named || h.EndsWith("/sse")
+			// A GET that asks for no stream may be for OAuth's metadata, which has the
+			// server's path and MCP's headers too. Only its reply can tell.
+			claim.Named = acceptsStream(h) && (named || h.EndsWith("/sse"))
 		case !h.HasBody || !named && !isJSON(h):
 			return claim, false
 		case named || acceptsStream(h) && strings.Contains(h.Header.Get("accept"), "application/json"):
@@ -40,7 +42,7 @@ func New() wire.Protocol {
 		default:
 			claim.Recognise = recogniseByMethod
 		}
-		claim.Codec = &codec{head: h, memory: memory, certain: named}
+		claim.Codec = &codec{head: h, memory: memory, certain: named && claim.Named}
 		return claim, true
 	}
 }

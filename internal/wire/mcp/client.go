@@ -19,8 +19,14 @@ func readClientParams(m *wire.Message, method string, params jsondoc.Value) {
 	if method == "prompts/get" {
 		m.RPC.Prompt = params.Get("name").Text()
 	}
-	for _, answer := range params.Get("inputResponses").Members() {
+	// Another name would call something else, so it cannot be edited.
+	m.AddValue(wire.Part{Surface: surface.ToolCall, Tool: part.Tool, Locked: true}, params.Get("name"))
+	answers := params.Get("inputResponses")
+	for _, answer := range answers.Members() {
 		readAnswer(m, part, answer)
+	}
+	if answers.Kind() != jsondoc.Object {
+		m.AddValue(part, answers)
 	}
 	// The application writes _meta, not the model, and may put its credentials there.
 	m.AddValue(wire.Part{Surface: surface.System, Tool: part.Tool}, params.Get("_meta"))

@@ -3,9 +3,9 @@ package mcp
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
-	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
@@ -27,6 +27,10 @@ type codec struct {
 	batch    bool
 	// mismatch says that the headers contradict the body.
 	mismatch bool
+	// notifies says that the request body holds notifications, which need no answer.
+	notifies bool
+	// answering holds the requests that the event in hand answers.
+	answering []*request
 }
 
 // request is a client's request that awaits its response.
@@ -40,7 +44,7 @@ type request struct {
 	answered  bool
 }
 
-func (*codec) API() string { return policy.APIMCP }
+func (*codec) API() string { return "mcp" }
 
 func (c *codec) Request(root jsondoc.Value) []wire.Message {
 	c.certain, c.batch = true, root.Kind() == jsondoc.Array
@@ -92,10 +96,10 @@ func (c *codec) readFromClient(m *wire.Message, message jsondoc.Value) {
 	readAnswer(m, part, message.Get("result"))
 	m.AddValue(part, message.Get("error"))
 	m.AddOthers(part, message, envelopeFields...)
-	c.readMirrors(m, method, params)
 
 	switch rawID := string(id.Raw()); {
 	case !id.Exists():
+		c.notifies = c.notifies || strings.HasPrefix(method, "notifications/")
 	case method == "":
 		// The server is waiting for this answer, so it gets an error instead.
 		m.RPC.Refuse = func(r wire.Refusal) string { return errorResponse(rawID, codeOf(r), r.Message) }
@@ -104,6 +108,9 @@ func (c *codec) readFromClient(m *wire.Message, message jsondoc.Value) {
 		if legacySession(c.head) != "" {
 			m.RPC.Refuse = func(r wire.Refusal) string { return doomedCall(rawID, r) }
 		}
+	}
+	if loose := c.readMirrors(m, method, params); loose {
+		m.RPC.Refuse = nil // The header would go along with a stand-in.
 	}
 }
 
@@ -155,7 +162,7 @@ func (c *codec) readFromServer(m *wire.Message, message jsondoc.Value) {
 		asResult := r.expectsToolResult() || r.method == "" && isToolResult(result)
 		typed := c.isStateless() || result.Get("resultType").Exists()
 		m.RPC.Refuse = func(refusal wire.Refusal) string { return refusalResponse(rawID, refusal, asResult, typed) }
-		r.answered = true
+		c.answering = append(c.answering, r)
 	case id.Exists():
 		m.RPC.Refuse = func(r wire.Refusal) string { return doomedRequest(rawID, r) }
 	default:

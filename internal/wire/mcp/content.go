@@ -17,7 +17,7 @@ func readContent(m *wire.Message, part wire.Part, content jsondoc.Value) {
 			m.AddOthers(part, block, "type", "text")
 		case "image", "audio":
 			m.AddGap(kind, part, block.Get("data"))
-			m.AddOthers(part, block, "type", "data", "mimeType")
+			m.AddOthers(part, block, "type", "data")
 		case "resource":
 			readResource(m, fromTool(part), block.Get("resource"))
 			m.AddOthers(part, block, "type", "resource")
@@ -33,7 +33,7 @@ func readContent(m *wire.Message, part wire.Part, content jsondoc.Value) {
 func readResource(m *wire.Message, part wire.Part, resource jsondoc.Value) {
 	m.AddValue(asData(part), resource.Get("text"))
 	m.AddMedia(part, resource.Get("mimeType").Text(), resource.Get("blob"))
-	m.AddOthers(part, resource, "text", "blob", "mimeType")
+	m.AddOthers(part, resource, "text", "blob")
 }
 
 // asData lets a tool's text be JSON, as the twin of structured content is.

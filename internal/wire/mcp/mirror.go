@@ -13,8 +13,8 @@ import (
 const base64Open, base64Close = "=?base64?", "?="
 
 // readMirrors checks the headers that copy values of the body, and arranges for
-// them to follow its edits.
-func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value) {
+// them to follow its edits. It reports whether any is left that would not.
+func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value) (loose bool) {
 	if claimed := c.head.Header.Get("mcp-method"); claimed != "" && method != "" && claimed != method {
 		c.reportMismatch(m, "Mcp-Method")
 	}
@@ -25,7 +25,7 @@ func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value
 		}
 	}
 	if len(mirrors) == 0 {
-		return
+		return false
 	}
 	before := scalars(params)
 	var followed wire.Header
@@ -40,6 +40,7 @@ func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value
 		default:
 			// Only the server knows which argument it should match.
 			m.Add(wire.Part{Surface: surface.ToolCall, Tool: m.RPC.Tool, Literal: f.Value})
+			loose = true
 		}
 	}
 	if len(followed) > 0 {
@@ -47,6 +48,7 @@ func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value
 			return follow(followed, before, scalars(edited.Get("params")))
 		}
 	}
+	return loose
 }
 
 func (c *codec) reportMismatch(m *wire.Message, header string) {

@@ -19,7 +19,11 @@ const (
 
 // Refuse answers with a 200 wherever it can name the request: 401 and 403 can
 // start OAuth, 404 means a lost session, and other errors may end the connection.
+// For that reason too, a notification is acknowledged and dropped.
 func (c *codec) Refuse(r wire.Refusal, start *jsondoc.Outline) wire.Reply {
+	if len(c.requests) == 0 && c.notifies && !c.mismatch {
+		return wire.Reply{Status: http.StatusAccepted}
+	}
 	if len(c.requests) == 0 && !start.IsArray() {
 		c.guessRequest(start)
 	}

@@ -11,8 +11,7 @@ import (
 // resultFields are read by name, or are opaque.
 var resultFields = []string{
 	"tools", "prompts", "resources", "resourceTemplates", "instructions", "serverInfo", "content", "structuredContent",
-	"contents", "messages", "inputRequests", "result", "resultType", "requestState", "nextCursor", "taskId",
-	"protocolVersion", "cacheScope", "progressToken",
+	"contents", "messages", "inputRequests", "result", "requestState", "nextCursor", "taskId", "progressToken",
 }
 
 // readResult reads a result by its shape, since its method may not be known.
@@ -44,8 +43,11 @@ func readResult(m *wire.Message, part wire.Part, result jsondoc.Value) {
 	m.AddOthers(part, result, resultFields...)
 }
 
+// isToolResult judges by shape. Some servers give an unfinished result an empty
+// content. One with more than that counts, whatever it says: a client may use it.
 func isToolResult(result jsondoc.Value) bool {
-	return result.Get("content").Exists() || result.Get("structuredContent").Exists()
+	content := result.Get("content")
+	return !content.IsEmpty() || result.Get("structuredContent").Exists() || content.Exists() && isFinished(result)
 }
 
 // isFinished reports whether a result is neither a task nor a request for input.

@@ -23,6 +23,16 @@ func (c *codec) Stream(mediaType string) wire.Stream {
 	return &stream{codec: c}
 }
 
+// Next is called once the event before has left, so only now do its responses count:
+// an event can still be refused after it is decoded.
+func (s *stream) Next(buf []byte, eof bool, f *wire.Frame) (bool, error) {
+	for _, r := range s.codec.answering {
+		r.answered = true
+	}
+	s.codec.answering = nil
+	return s.Framer.Next(buf, eof, f)
+}
+
 func (s *stream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 	c := s.codec
 	switch {
@@ -52,9 +62,9 @@ func looksLikeJSONRPC(data []byte, root jsondoc.Value) bool {
 	return !root.Exists() && bytes.Contains(data, []byte(`"jsonrpc"`))
 }
 
-func (s *stream) Refuse(r wire.Refusal, _ bool) []byte {
+func (s *stream) Refuse(r wire.Refusal, started bool) []byte {
 	var out []byte
-	for _, response := range s.codec.refusals(r, true) {
+	for _, response := range s.codec.refusals(r, started) {
 		out = append(out, s.Event("message", response)...)
 	}
 	return out
