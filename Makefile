@@ -12,7 +12,7 @@ MODULES := . test
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo run bench test test-race test-recorded lint fmt generate verify tools clean
+.PHONY: help build demo run bench test test-race test-recorded conformance lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -44,8 +44,14 @@ test-recorded: ## Replay recorded provider traffic through real Envoy: TRAFFIC=D
 	@cd test && go test -tags recorded -list Recorded ./... | grep '^Test' >/dev/null || { echo "no test with Recorded in its name builds" >&2; exit 1; }
 	export SHIELDMESH_TRAFFIC="$$(CDPATH= cd "$(TRAFFIC)" && pwd)" && cd test && go test -count=1 -tags recorded -run Recorded ./...
 
+conformance: .tools/bin/everything-server .tools/conformance/installed ## Run the MCP conformance suite and reference server through the filter (needs Node 22 or micromamba)
+	cd test && go test -count=1 -v -tags conformance ./conformance
+
+.tools/conformance/installed: $(wildcard tools/conformance/*)
+	tools/conformance/install
+
 lint: .tools/bin/golangci-lint .tools/bin/regal ## Lint Go and Rego
-	$(call in-modules,go vet -tags recorded ./... && "$(TOOLS)/golangci-lint" run --allow-serial-runners ./...)
+	$(call in-modules,go vet -tags recorded,conformance ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
 	"$(TOOLS)/regal" lint policies
 
 fmt: .tools/bin/golangci-lint ## Format the Go code

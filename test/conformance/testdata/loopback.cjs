@@ -1,0 +1,8 @@
+// server-everything listens on every interface, and has no option for that.
+// Loaded before it, this confines it to loopback.
+const { Server } = require("node:net");
+
+const listen = Server.prototype.listen;
+Server.prototype.listen = function (port, onListening) {
+  return listen.call(this, Number(port), "127.0.0.1", onListening);
+};
