@@ -57,7 +57,8 @@ func TestCancellationAtAnyPointFreesEverything(t *testing.T) {
 		t.Fatal(err)
 	}
 	// A decoder has a goroutine of its own.
-	gzipped := append(streamedChat()[:3],
+	gzipped := streamedChat()[:3]
+	gzipped = append(gzipped,
 		responseHeaders(":status", "200", "content-type", "text/event-stream", "content-encoding", "gzip"),
 		responseBody(compressed.String(), false))
 	for _, mode := range []BodyMode{modeDuplex, modeStreamed} {

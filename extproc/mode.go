@@ -29,14 +29,14 @@ func ParseBodyMode(name string) (BodyMode, error) {
 }
 
 func accessOf(mode BodyMode) guard.Access {
-	switch mode { //nolint:exhaustive // A mode that we do not know is one that we cannot trust.
+	switch mode {
 	case modeDuplex, modeBuffered:
 		return guard.HoldsHeaders
 	case modeStreamed:
 		return guard.BodyOnly
 	case modeNone:
 		return guard.NoBody
-	default:
+	default: // A mode that we do not know is one that we cannot trust.
 		return guard.PartialBody
 	}
 }

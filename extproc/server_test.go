@@ -45,8 +45,9 @@ func (*ledger) Passed(string) {}
 // all its bytes and goroutines.
 func newServer(t *testing.T, assumed BodyMode, protocols ...wire.Protocol) (*Server, *ledger) {
 	decisions := new(ledger)
+	protocols = append(protocols, chat.Claim)
 	engine := guardtest.NewWith(t, "", func(c *guard.Config) {
-		c.Protocols, c.Recorder = append(protocols, chat.Claim), decisions
+		c.Protocols, c.Recorder = protocols, decisions
 	}).Engine
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() {

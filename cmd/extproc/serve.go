@@ -41,7 +41,7 @@ func serve(ctx context.Context, o *options, engine *guard.Engine, metrics http.H
 	grpc_health_v1.RegisterHealthServer(server, checks)
 	checks.SetServingStatus(extprocv3.ExternalProcessor_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	admin := &http.Server{Handler: adminHandler(ctx, metrics), ReadHeaderTimeout: 10 * time.Second}
-	defer admin.Close() //nolint:errcheck // The process is ending.
+	defer admin.Close()
 
 	listener, err := listen(ctx, o.listen)
 	if err != nil {
