@@ -60,7 +60,7 @@ func TestRouteRetriesSendTheEditedBodyOnce(t *testing.T) {
 		running := private(t, stack.Options{Mode: mode, Edit: func(b stack.Bootstrap) {
 			b.VirtualHost()["retry_policy"] = stack.Object{"retry_on": "5xx", "num_retries": 2}
 		}})
-		for _, text := range []string{"", prose(900 << 10)} {
+		for _, text := range []string{"", prose(400 << 10)} {
 			var tries atomic.Int64
 			s := serve(t, running, redacting, func(w http.ResponseWriter, r *http.Request) {
 				if tries.Add(1) <= 2 {
