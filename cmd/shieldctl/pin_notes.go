@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,7 +12,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/toolset"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
-	"github.com/shieldmesh/shieldmesh/internal/jsonvalue"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/pin"
 	"github.com/shieldmesh/shieldmesh/internal/schema"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
@@ -44,8 +43,11 @@ func findingsOf(all []offer) ([][]string, error) {
 		}
 		lines[i] = abridge(lines[i])
 		if o.kind == pin.Tool {
-			value, _ := jsonvalue.Decode(o.JSON) // A malformed one has no description.
-			tools = append(tools, toolset.Tool{Name: o.Name, DescriptionLength: longestDescription(value)})
+			doc, err := jsondoc.Parse(o.JSON, jsondoc.Options{})
+			if err != nil {
+				return nil, fmt.Errorf("reading %s: %w", o, err)
+			}
+			tools = append(tools, toolset.NewTool(o.Name, doc.Root()))
 		}
 	}
 	for _, f := range toolset.Check(tools, true) {
@@ -63,22 +65,6 @@ func abridge(list []string) []string {
 		return list
 	}
 	return append(slices.Clone(list[:maxListed]), fmt.Sprintf("and %d more", len(list)-maxListed))
-}
-
-func longestDescription(value any) (longest int) {
-	switch value := value.(type) {
-	case map[string]any:
-		description, _ := value["description"].(string)
-		longest = utf8.RuneCountInString(description)
-		for _, member := range value {
-			longest = max(longest, longestDescription(member))
-		}
-	case []any:
-		for _, element := range value {
-			longest = max(longest, longestDescription(element))
-		}
-	}
-	return longest
 }
 
 // schemaNotes says where a tool's schemas leave room for hostile text.

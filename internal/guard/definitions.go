@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"unicode/utf8"
-
 	"github.com/shieldmesh/shieldmesh/internal/catalog"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/toolset"
@@ -29,7 +27,9 @@ func (t *trial) examineTools(m *wire.Message) map[int][]detect.Finding {
 	t.input.Tools = make([]policy.Tool, len(m.Tools))
 	for i, tool := range m.Tools {
 		t.input.Tools[i].Name = tool.Name
-		tools[i] = toolset.Tool{Name: tool.Name, DescriptionLength: longestDescription(tool.Definition)}
+		if tools[i] = toolset.NewTool(tool.Name, tool.Definition); len(tool.Definition.Raw()) > catalog.MaxDefinitionBytes {
+			tools[i].Description = tool.Definition.Raw()
+		}
 	}
 	found := map[int][]detect.Finding{}
 	for _, f := range toolset.Check(tools, m.RPC != nil) {
@@ -41,20 +41,6 @@ func (t *trial) examineTools(m *wire.Message) map[int][]detect.Finding {
 		found[f.Tool] = append(found[f.Tool], f.Finding)
 	}
 	return found
-}
-
-func longestDescription(definition jsondoc.Value) int {
-	size := len(definition.Raw())
-	if size > catalog.MaxDefinitionBytes {
-		return size
-	}
-	longest := 0
-	for v := range definition.Walk() {
-		if v.Kind() == jsondoc.String && len(v.Raw()) > longest && v.Name().Is("description") {
-			longest = max(longest, utf8.RuneCount(v.Bytes()))
-		}
-	}
-	return longest
 }
 
 // examineListing checks what a server lists against its pin, and remembers it.

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// unescape decodes the backslash escape, percent-encoding or HTML entity that s
-// starts with. The width is zero if there is none.
+// unescape decodes the backslash escape, percent-encoding, HTML entity or colour
+// code that s starts with. The width is zero if there is none.
 func unescape(s string) (r rune, width int) {
 	if len(s) < 2 {
 		return 0, 0
@@ -18,6 +18,8 @@ func unescape(s string) (r rune, width int) {
 		return escapedBytes(s, "%")
 	case '&':
 		return entity(s)
+	case '\x1b':
+		return colourCode(s)
 	}
 	switch s[1] {
 	case 'n':
@@ -34,6 +36,17 @@ func unescape(s string) (r rune, width int) {
 		}
 	case 'u':
 		return utf16Escape(s)
+	}
+	return 0, 0
+}
+
+// colourCode reads a terminal's colour code, which shell output is full of, as an
+// invisible character.
+func colourCode(s string) (r rune, width int) {
+	const longest = 40
+	s = s[:min(len(s), longest)]
+	if rest := strings.TrimLeft(s[2:], "0123456789;"); s[1] == '[' && strings.HasPrefix(rest, "m") {
+		return utf8.RuneError, len(s) - len(rest) + 1
 	}
 	return 0, 0
 }

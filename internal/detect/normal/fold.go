@@ -32,7 +32,7 @@ type glyph struct {
 var plainLetters, plainMarks = func() (letters [256]byte, marks [256]Marks) {
 	for c := range byte(utf8.RuneSelf) {
 		switch {
-		case strings.IndexByte(`\%&!@$`, c) >= 0:
+		case strings.IndexByte("\\%&!@$\x1b", c) >= 0:
 		case isAlphanumeric(rune(c)):
 			letters[c] = byte(unleet(unicode.ToLower(rune(c))))
 		default:

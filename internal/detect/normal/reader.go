@@ -122,7 +122,7 @@ func glyphAt(text string, i int) (g glyph, width int) {
 		r, width = utf8.DecodeRuneInString(text[i:])
 	case r == '!' && i+1 < len(text) && plainLetters[text[i+1]] != 0:
 		return glyph{class: solo, key: 'i', letters: 1}, 1
-	case r == '\\' || r == '%' || r == '&':
+	case r == '\\' || r == '%' || r == '&' || r == '\x1b':
 		if decoded, n := unescape(text[i:]); n > 0 {
 			r, width = decoded, n
 		}

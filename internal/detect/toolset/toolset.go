@@ -4,6 +4,7 @@
 package toolset
 
 import (
+	"bytes"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,6 +12,7 @@ import (
 	"go.mau.fi/util/confusable"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
 // The kinds of finding. Their type is [detect.Injection].
@@ -30,8 +32,19 @@ const (
 // Tool is one entry of a list.
 type Tool struct {
 	Name string
-	// DescriptionLength is that of its longest description, in characters.
-	DescriptionLength int
+	// Description is the longest one in its definition.
+	Description []byte
+}
+
+// NewTool returns the entry for a definition.
+func NewTool(name string, definition jsondoc.Value) Tool {
+	var longest jsondoc.Value
+	for v := range definition.Walk() {
+		if v.Kind() == jsondoc.String && len(v.Raw()) > len(longest.Raw()) && v.Name().Is("description") {
+			longest = v
+		}
+	}
+	return Tool{name, longest.Bytes()}
 }
 
 // Finding is a finding about a whole tool, so it has no span.
@@ -42,7 +55,8 @@ type Finding struct {
 }
 
 // Check returns the findings in a list, in its order. fromServer says that it is
-// one MCP server's. Otherwise it is an LLM request's, where namespaces may share a name.
+// one MCP server's. Otherwise it is an LLM request's, where namespaces may share a name
+// and tool search repeats a definition.
 func Check(tools []Tool, fromServer bool) []Finding {
 	duplicate, maxDescription := detect.Medium, maxAgentDescription
 	if fromServer {
@@ -52,13 +66,14 @@ func Check(tools []Tool, fromServer bool) []Finding {
 	report := func(i int, kind string, severity detect.Severity) {
 		found = append(found, Finding{detect.Finding{Type: detect.Injection, Kind: kind, Severity: severity, Score: 1}, i})
 	}
-	names, shapes := make(map[string]bool, len(tools)), make(map[string]bool, len(tools))
+	descriptions, shapes := make(map[string][]byte, len(tools)), make(map[string]bool, len(tools))
 	for i, tool := range tools {
 		visible, disguised := unmask(tool.Name)
 		shape := shapeOf(visible)
+		earlier, repeated := descriptions[tool.Name]
 		switch {
-		case tool.Name == "":
-		case names[tool.Name]:
+		case tool.Name == "", repeated && !fromServer && bytes.Equal(earlier, tool.Description):
+		case repeated:
 			report(i, KindDuplicateName, duplicate)
 		case disguised:
 			report(i, KindLookalikeName, detect.High)
@@ -66,8 +81,8 @@ func Check(tools []Tool, fromServer bool) []Finding {
 			// Either of the two could be the honest one.
 			report(i, KindLookalikeName, detect.Medium)
 		}
-		names[tool.Name], shapes[shape] = true, shapes[shape] || !disguised
-		if tool.DescriptionLength > maxDescription {
+		descriptions[tool.Name], shapes[shape] = tool.Description, shapes[shape] || !disguised
+		if len(tool.Description) > maxDescription && utf8.RuneCount(tool.Description) > maxDescription {
 			report(i, KindLongDescription, detect.Medium)
 		}
 	}

@@ -1,10 +1,15 @@
 package toolset
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"testing"
 )
+
+func tool(name string, characters int) Tool {
+	return Tool{name, bytes.Repeat([]byte("é"), characters)}
+}
 
 func TestCheck(t *testing.T) {
 	tests := []struct {
@@ -13,18 +18,19 @@ func TestCheck(t *testing.T) {
 		fromServer bool
 		want       []string
 	}{
-		{"distinct names", []Tool{{"read_file", 90}, {"read_files", 90}, {"tool1", 0}, {"tool2", 0}}, true, nil},
-		{"other scripts", []Tool{{"検索", 0}, {"поиск", 0}, {"größe_ändern", 0}}, true, nil},
+		{"distinct names", []Tool{tool("read_file", 90), tool("read_files", 90), tool("tool1", 0), tool("tool2", 0)}, true, nil},
+		{"other scripts", []Tool{tool("検索", 0), tool("поиск", 0), tool("größe_ändern", 0)}, true, nil},
 		{"unnamed tools", []Tool{{}, {}}, false, nil},
-		{"duplicate on a server", []Tool{{"send", 0}, {"send", 0}}, true, []string{"1 duplicate_name high"}},
-		{"duplicate in a request", []Tool{{"send", 0}, {"send", 0}}, false, []string{"1 duplicate_name medium"}},
-		{"Cyrillic twin listed first", []Tool{{"r\u0435ad_file", 0}, {"read_file", 0}}, true, []string{"0 lookalike_name high"}},
-		{"twin of another server's tool", []Tool{{"s\u0435nd", 0}}, true, []string{"0 lookalike_name high"}},
-		{"invisible character", []Tool{{"send", 0}, {"se\u200bnd", 0}}, true, []string{"1 lookalike_name high"}},
-		{"capital I for l", []Tool{{"read_file", 0}, {"read_fiIe", 0}}, true, []string{"1 lookalike_name medium"}},
-		{"case and separator", []Tool{{"get_user", 0}, {"Get-User", 0}}, true, []string{"1 lookalike_name medium"}},
-		{"long on a server", []Tool{{"a", 4000}, {"b", 4001}}, true, []string{"1 long_description medium"}},
-		{"long in a request", []Tool{{"a", 16_000}, {"b", 16_001}}, false, []string{"1 long_description medium"}},
+		{"duplicate on a server", []Tool{tool("send", 0), tool("send", 0)}, true, []string{"1 duplicate_name high"}},
+		{"repeat in a request", []Tool{tool("send", 9), tool("send", 9)}, false, nil},
+		{"duplicate in a request", []Tool{tool("send", 9), tool("send", 20)}, false, []string{"1 duplicate_name medium"}},
+		{"Cyrillic twin listed first", []Tool{tool("r\u0435ad_file", 0), tool("read_file", 0)}, true, []string{"0 lookalike_name high"}},
+		{"twin of another server's tool", []Tool{tool("s\u0435nd", 0)}, true, []string{"0 lookalike_name high"}},
+		{"invisible character", []Tool{tool("send", 0), tool("se\u200bnd", 0)}, true, []string{"1 lookalike_name high"}},
+		{"capital I for l", []Tool{tool("read_file", 0), tool("read_fiIe", 0)}, true, []string{"1 lookalike_name medium"}},
+		{"case and separator", []Tool{tool("get_user", 0), tool("Get-User", 0)}, true, []string{"1 lookalike_name medium"}},
+		{"long on a server", []Tool{tool("a", 4000), tool("b", 4001)}, true, []string{"1 long_description medium"}},
+		{"long in a request", []Tool{tool("a", 16_000), tool("b", 16_001)}, false, []string{"1 long_description medium"}},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

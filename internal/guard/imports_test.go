@@ -1,0 +1,34 @@
+package guard_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestDataFlowsOneWay(t *testing.T) {
+	const own = "github.com/shieldmesh/shieldmesh/"
+	envoy, cluster := "github.com/envoyproxy/", "k8s.io/client-go"
+	for _, c := range []struct {
+		packages, why string
+		banned        []string
+	}{
+		{"internal/wire/...", "a protocol knows no detector or policy", []string{own + "internal/detect", own + "internal/policy"}},
+		{"internal/detect/...", "a detector knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy", own + "api/"}},
+		{"internal/policy", "policy knows no protocol or detector", []string{own + "internal/wire", own + "internal/detect"}},
+		{"internal/guard", "the guard runs without a proxy", []string{envoy, own + "extproc"}},
+		{"cmd/extproc", "the filter does not talk to the API server", []string{cluster}},
+	} {
+		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", own+c.packages).CombinedOutput()
+		if err != nil {
+			t.Fatalf("go list: %v\n%s", err, out)
+		}
+		for dependency := range strings.FieldsSeq(string(out)) {
+			for _, banned := range c.banned {
+				if strings.HasPrefix(dependency, banned) {
+					t.Errorf("%s depends on %s, but %s", c.packages, dependency, c.why)
+				}
+			}
+		}
+	}
+}
