@@ -138,7 +138,7 @@ func (x *Exchange) isMCP() bool { return x.claim != nil && x.claim.Codec.API() =
 func (x *Exchange) decisionID() string {
 	if x.id == "" {
 		var random [12]byte
-		rand.Read(random[:]) //nolint:errcheck // It never fails.
+		rand.Read(random[:])
 		x.id = hex.EncodeToString(random[:])
 	}
 	return x.id

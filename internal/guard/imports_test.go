@@ -8,6 +8,8 @@ import (
 
 func TestDataFlowsOneWay(t *testing.T) {
 	const own = "github.com/shieldmesh/shieldmesh/"
+	// Packages that serve tests may import anything.
+	const template = `{{if ne (slice (print "    " .Name) (len .Name)) "test"}}{{join .Deps " "}}{{end}}`
 	envoy, cluster := "github.com/envoyproxy/", "k8s.io/client-go"
 	for _, c := range []struct {
 		packages, why string
@@ -19,7 +21,7 @@ func TestDataFlowsOneWay(t *testing.T) {
 		{"internal/guard", "the guard runs without a proxy", []string{envoy, own + "extproc"}},
 		{"cmd/extproc", "the filter does not talk to the API server", []string{cluster}},
 	} {
-		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", own+c.packages).CombinedOutput()
+		out, err := exec.CommandContext(t.Context(), "go", "list", "-f", template, own+c.packages).CombinedOutput()
 		if err != nil {
 			t.Fatalf("go list: %v\n%s", err, out)
 		}
