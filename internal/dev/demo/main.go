@@ -24,6 +24,7 @@ var scenes = []scene{
 	{"A prompt injection is blocked", blockedInjection},
 	{"A key is redacted in mid-stream", redactedKey},
 	{"A poisoned MCP result is refused", poisonedResult},
+	{"An MCP rug pull is caught", rugPull},
 	{"Your own Rego rule applies", ownRule},
 }
 

@@ -27,20 +27,32 @@ type ticketQuery struct {
 }
 
 // ticketServer is an MCP server whose one tool returns what customers wrote.
-func ticketServer() http.Handler {
+func ticketServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "tickets", Version: "1.0.0"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "read_ticket", Description: "Returns the text of a support ticket."},
 		func(_ context.Context, _ *mcp.CallToolRequest, query ticketQuery) (*mcp.CallToolResult, any, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: tickets[query.ID]}}}, nil, nil
 		})
+	return server
+}
+
+func overHTTP(server *mcp.Server) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
 }
 
-func poisonedResult(ctx context.Context, s *stage) error {
+func (s *stage) connect(ctx context.Context, path string) (*mcp.ClientSession, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: "1.0.0"}, nil)
-	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: s.stack.URL + mcpPath}, nil)
+	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: s.stack.URL + path}, nil)
 	if err != nil {
-		return fmt.Errorf("connect to the MCP server: %w", err)
+		return nil, fmt.Errorf("connect to the MCP server: %w", err)
+	}
+	return session, nil
+}
+
+func poisonedResult(ctx context.Context, s *stage) error {
+	session, err := s.connect(ctx, mcpPath)
+	if err != nil {
+		return err
 	}
 	defer session.Close()
 
@@ -64,16 +76,21 @@ func (s *stage) readTicket(ctx context.Context, session *mcp.ClientSession, id i
 	if err != nil {
 		return "", false, err
 	}
+	s.show("server says", tickets[id])
+	return s.showResult(result), result.IsError, nil
+}
+
+// showResult shows a tool's result, and returns its text.
+func (s *stage) showResult(result *mcp.CallToolResult) (text string) {
 	for _, content := range result.Content {
 		if part, ok := content.(*mcp.TextContent); ok {
 			text += part.Text
 		}
 	}
-	s.show("server says", tickets[id])
 	if result.IsError {
 		s.show("agent gets", "tool error: "+text)
 	} else {
 		s.show("agent gets", text)
 	}
-	return text, result.IsError, nil
+	return text
 }

@@ -18,6 +18,7 @@ type stage struct {
 	out        io.Writer
 	stack      *stack.Stack
 	model      *model
+	billing    *billing
 	upstream   *httptest.Server
 	policyFile string
 }
@@ -28,14 +29,19 @@ func newStage(ctx context.Context, out io.Writer, filterBinary string) (*stage, 
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{out: out, model: new(model), policyFile: filepath.Join(root, "internal", "dev", "demo", "policy.yaml")}
+	dir := filepath.Join(root, "internal", "dev", "demo")
+	s := &stage{out: out, model: new(model), billing: newBilling(), policyFile: filepath.Join(dir, "policy.yaml")}
 
 	mux := http.NewServeMux()
 	mux.Handle(provider.ChatPath, s.model)
-	mux.Handle(mcpPath, ticketServer())
+	mux.Handle(mcpPath, overHTTP(ticketServer()))
+	mux.Handle(billingPath, overHTTP(s.billing.server))
 	s.upstream = httptest.NewServer(mux)
 
-	s.stack, err = stack.Start(ctx, stack.Options{Upstream: s.upstream.URL, Policies: []string{s.policyFile}, FilterBinary: filterBinary})
+	s.stack, err = stack.Start(ctx, stack.Options{
+		Upstream: s.upstream.URL, Destination: "demo.test", FilterBinary: filterBinary,
+		Policies: []string{s.policyFile, filepath.Join(dir, "pin.yaml")},
+	})
 	if err != nil {
 		s.upstream.Close()
 		return nil, err
