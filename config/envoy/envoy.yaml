@@ -43,6 +43,9 @@ static_resources:
                 envoy_grpc: {cluster_name: shieldmesh}
               # Without the filter, requests get a 500.
               failure_mode_allow: false
+              # Duplex has no timer. This is for the route that buffers, where the
+              # default of 200 ms would turn a large request into a 504.
+              message_timeout: 30s
               # Only duplex lets the filter hold text back and release it later,
               # free of Envoy's buffer limit. It needs trailers set to SEND.
               processing_mode:
@@ -134,6 +137,30 @@ static_resources:
                         request_body_mode: FULL_DUPLEX_STREAMED
                         request_trailer_mode: SEND
                         response_header_mode: SKIP
+                        response_body_mode: FULL_DUPLEX_STREAMED
+                        response_trailer_mode: SEND
+
+              # AWS SigV4 signs Content-Length, which Envoy removes from a duplex
+              # request and keeps on a buffered one. It also signs the host and the
+              # path, so a route to Bedrock must rewrite neither.
+              - name: upstream-signed
+                match:
+                  prefix: /
+                  headers:
+                  - {name: authorization, string_match: {prefix: AWS4-}}
+                route: {cluster: upstream, timeout: 0s}
+                # Above the filter's --max-body, so that the filter refuses first.
+                request_body_buffer_limit: 67108864
+                typed_per_filter_config:
+                  shieldmesh:
+                    "@type": *per_route
+                    overrides:
+                      grpc_initial_metadata: *upstream_destination
+                      processing_mode:
+                        request_header_mode: SEND
+                        request_body_mode: BUFFERED
+                        request_trailer_mode: SEND
+                        response_header_mode: SEND
                         response_body_mode: FULL_DUPLEX_STREAMED
                         response_trailer_mode: SEND
 
