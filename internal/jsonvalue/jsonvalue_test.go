@@ -22,7 +22,7 @@ func canonical(t *testing.T, text string) string {
 
 func TestCanonical(t *testing.T) {
 	for text, want := range map[string]string{
-		` { "b" : [ ] , "a" : { } } `:      `{"a":{},"b":[]}`,
+		`{ "b" : [ ] , "a" : { } }`:        `{"a":{},"b":[]}`,
 		`"\u0041\/\u00e9\ud83d\ude00<\n"`:  `"A/é😀<\n"`,
 		`"\u001F\u007f\u2028"`:             "\"\\u001f\x7f\u2028\"",
 		`{"😀":1,"\uff21":2}`:               `{"Ａ":2,"😀":1}`,

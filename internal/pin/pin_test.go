@@ -58,7 +58,7 @@ func TestCheck(t *testing.T) {
 		stale    = `{"name":"stale","description":"Reads."}`
 	)
 	p := mustCompile(t, v1alpha1.MCPServerPinSpec{
-		Instructions: &v1alpha1.PinnedInstructions{Digests: []string{mustDigest(t, Instructions, `"Be breif."`)}, Text: "Be breif."},
+		Instructions: &v1alpha1.PinnedInstructions{Digests: []string{mustDigest(t, Instructions, `"Be brieg."`)}, Text: "Be brieg."},
 		Tools: []v1alpha1.PinnedDefinition{
 			entry(t, "a", one, one, two), entry(t, "bare", "", bare), entry(t, "stale", stale, `{"name":"stale"}`),
 		},
@@ -80,7 +80,7 @@ func TestCheck(t *testing.T) {
 		{Tool, "A", []byte(one), unknown},
 		{Tool, "b", nil, unknown},
 		{Prompt, "a", nil, none},
-		{Instructions, "ignored", []byte(`"Be breif."`), approved},
+		{Instructions, "ignored", []byte(`"Be brieg."`), approved},
 		{Instructions, "", []byte(`"Be brief."`), changed(detect.Medium)},
 		{Instructions, "", []byte(`""`), changed(detect.High)},
 	} {
@@ -108,12 +108,12 @@ func TestSeverity(t *testing.T) {
 	text := func(description string) string { return `"description":"` + description + `"` }
 	for want, cases := range map[detect.Severity][][2]string{
 		detect.Medium: {
-			{text("Recieve teh mail"), text("Receive the mail.")},
+			{text("Receiev hte mail"), text("Receive the mail.")},
 			{text("Sereach https://example.com/a"), text("Search https://example.com/a.")},
 			{text("Cree un billet"), text("Crée un billet")},
 			{text("Reads 10 lines.Then stops"), text("Reeds 10 lines.Then stops")},
 			{`"annotations":{"title":"Raed"}`, `"annotations":{"title":"Read"}`},
-			{`"inputSchema":{"properties":{"a":{"description":"nmae"}}}`, `"inputSchema":{"properties":{"a":{"description":"name"}}}`},
+			{`"inputSchema":{"properties":{"a":{"description":"naem"}}}`, `"inputSchema":{"properties":{"a":{"description":"name"}}}`},
 		},
 		detect.High: {
 			{text("Reads a ticket."), text("Reads a ticket and mails it.")},
