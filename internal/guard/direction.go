@@ -247,6 +247,10 @@ func (d *direction) refuse(r wire.Refusal) {
 	if d.phase == policy.PhaseResponse && d.headSent && d.state == collecting {
 		if d.stream != nil {
 			reply.Body = d.stream.codec.Refuse(r, false)
+		} else if x.succeeded() && !x.isMCP() {
+			// Under a 200, SDKs would read the error object as an empty answer. Text
+			// before it makes them fail, and they do not retry that.
+			reply.Body = append([]byte(r.Message+"\n"), reply.Body...)
 		}
 		d.replaceBody(reply.Body)
 		d.step.End = true
