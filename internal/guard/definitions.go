@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"unicode/utf8"
-
 	"github.com/shieldmesh/shieldmesh/internal/catalog"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/toolset"
@@ -29,7 +27,9 @@ func (t *trial) examineTools(m *wire.Message) map[int][]detect.Finding {
 	t.input.Tools = make([]policy.Tool, len(m.Tools))
 	for i, tool := range m.Tools {
 		t.input.Tools[i].Name = tool.Name
-		tools[i] = toolset.Tool{Name: tool.Name, DescriptionLength: longestDescription(tool.Definition)}
+		if tools[i] = toolset.NewTool(tool.Name, tool.Definition); len(tool.Definition.Raw()) > catalog.MaxDefinitionBytes {
+			tools[i].Description = tool.Definition.Raw()
+		}
 	}
 	found := map[int][]detect.Finding{}
 	for _, f := range toolset.Check(tools, m.RPC != nil) {
@@ -43,32 +43,20 @@ func (t *trial) examineTools(m *wire.Message) map[int][]detect.Finding {
 	return found
 }
 
-func longestDescription(definition jsondoc.Value) int {
-	size := len(definition.Raw())
-	if size > catalog.MaxDefinitionBytes {
-		return size
-	}
-	longest := 0
-	for v := range definition.Walk() {
-		if v.Kind() == jsondoc.String && len(v.Raw()) > longest && v.Name().Is("description") {
-			longest = max(longest, utf8.RuneCount(v.Bytes()))
-		}
-	}
-	return longest
-}
-
 // examineListing checks what a server lists against its pin, and remembers it.
 func (t *trial) examineListing(m *wire.Message, listFindings map[int][]detect.Finding) {
 	rpc := m.RPC
 	t.learn(pin.Tool, m.Tools, rpc.Method == "tools/list", rpc)
+	drifted := map[string]bool{}
 	for i, tool := range m.Tools {
-		status := t.admit(pin.Tool, tool, listFindings[i])
+		status := t.admit(pin.Tool, tool, listFindings[i], drifted)
 		t.input.Tools[i].Annotations, t.input.Tools[i].Pin = annotationsOf(tool.Definition), string(status.State)
 		t.flagDrift(definitionPart(tool.Name, tool.Definition), status)
 	}
 	t.learn(pin.Prompt, rpc.Prompts, rpc.Method == "prompts/list", rpc)
+	clear(drifted)
 	for _, prompt := range rpc.Prompts {
-		t.flagDrift(definitionPart("", prompt.Definition), t.admit(pin.Prompt, prompt, nil))
+		t.flagDrift(definitionPart("", prompt.Definition), t.admit(pin.Prompt, prompt, nil, drifted))
 	}
 
 	instructions := rpc.Instructions.Raw()
@@ -96,11 +84,18 @@ func (t *trial) learn(kind pin.Kind, page []wire.Tool, asked bool, rpc *wire.RPC
 	t.server.firstUse.Learn(t.server.id, kind, definitions, !rpc.Continues)
 }
 
-// admit puts a listed definition in the catalog, and returns its status.
-func (t *trial) admit(kind pin.Kind, item wire.Tool, findings []detect.Finding) pin.Status {
+// admit puts a listed definition in the catalog, and returns its status. drifted
+// collects the list's changed names, which an approved twin must not clear.
+func (t *trial) admit(kind pin.Kind, item wire.Tool, findings []detect.Finding, drifted map[string]bool) pin.Status {
 	status := t.server.check(kind, item.Name, item.Definition.Raw())
+	if drifted[item.Name] {
+		return status
+	}
+	if status.State == pin.Changed {
+		drifted[item.Name] = true
+	}
 	t.x.engine.catalog.Put(t.server.id, kind, item.Name, catalog.Entry{
-		Definition: item.Definition.Raw(), Findings: findings, Pinned: status.State == pin.Changed,
+		Definition: item.Definition.Raw(), Findings: findings, Drifted: status.State == pin.Changed,
 	})
 	return status
 }
