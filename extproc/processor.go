@@ -101,6 +101,7 @@ func (p *processor) begin(m *extprocv3.ProcessingRequest, header wire.Header) {
 		Request: accessOf(requestMode), Response: accessOf(responseMode), Observing: p.observing,
 		Destination: destination(p.stream.Context(), attributes, header),
 		Principal:   attributes["connection.uri_san_peer_certificate"].GetStringValue(),
+		Route:       attributes["xds.route_name"].GetStringValue(),
 	})
 	p.exchange = x
 	p.request = leg{processor: p, mode: requestMode}

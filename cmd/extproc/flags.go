@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -19,6 +20,7 @@ type options struct {
 	listen, admin             string
 	tlsCert, tlsKey, clientCA string
 	policies                  []string
+	operator                  operatorOptions
 	unmatched                 string
 	bodyMode                  string
 	canaryKeyFile             string
@@ -49,7 +51,7 @@ Decisions are JSON lines on standard output. Logs go to standard error.`,
 			if len(args) > 0 {
 				return fmt.Errorf("there are no arguments; if it is a policy, pass %q with --policy", args[0])
 			}
-			if err := o.validate(); err != nil {
+			if err := cmp.Or(o.validate(), o.operator.validate(cmd.Flags().Changed)); err != nil {
 				return err
 			}
 			return run(cmd.Context(), &o, cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -66,6 +68,11 @@ Decisions are JSON lines on standard output. Logs go to standard error.`,
 	f.StringToStringVar(&o.workload.Labels, "label", nil, "`key=value` label of the guarded workload, for selectors; without any, every selector matches")
 	f.StringVar(&o.canaryKeyFile, "canary-key-file", "", "`file` with the key that derives canaries, at least 16 bytes; replicas must share it")
 	f.BoolVar(&o.logAllowed, "log-allowed", false, "also print the decisions that allow")
+
+	f.StringVar(&o.operator.url, "operator", "", "https `URL` of the operator, which then supplies the policies, the identity and the canary key")
+	f.StringVar(&o.operator.caFile, "operator-ca", "", "PEM `file` with the operator's authorities; without it, the PEM in $"+caVariable)
+	f.StringVar(&o.operator.tokenFile, "token-file", "", "`file` with the service-account token for the operator, read again for each request")
+	f.StringVar(&o.operator.stateDir, "state-dir", "", "`directory` that keeps the operator's last snapshot through a restart")
 
 	f.StringVar(&o.tlsCert, "tls-cert", "", "PEM `file` with the certificate for --listen, read again for each connection")
 	f.StringVar(&o.tlsKey, "tls-key", "", "PEM `file` with its key")

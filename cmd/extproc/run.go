@@ -29,6 +29,10 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	client, err := o.operator.client()
+	if err != nil {
+		return err
+	}
 	canaryKey, err := readCanaryKey(o.canaryKeyFile)
 	if err != nil {
 		return err
@@ -39,11 +43,18 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	}
 	r := &recorder{Metrics: metrics.New(), log: decision.NewLog(stdout), logAllowed: o.logAllowed}
 	defer r.close()
-	engine := guard.NewEngine(guard.Config{
+	config := guard.Config{
 		Protocols: protocols.All(), Library: library, Limits: o.limits, Workload: o.workload,
 		PassUnmatched: o.unmatched == "pass", CanaryKey: canaryKey, Recorder: r,
-	})
+	}
+	if client != nil {
+		config.Sighted = client.Sighted
+	}
+	engine := guard.NewEngine(config)
 	r.publish(engine, library)
+	if client != nil {
+		return serveDelivered(ctx, o, engine, client, r.Metrics)
+	}
 	if err := load(engine, set, o); err != nil {
 		return err
 	}
@@ -57,7 +68,9 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 			}
 		})
 	}
-	return serve(ctx, o, engine, r.Handler())
+	loaded := make(chan struct{})
+	close(loaded)
+	return serve(ctx, o, engine, r.Handler(), loaded)
 }
 
 func load(engine *guard.Engine, set *manifest.Set, o *options) error {

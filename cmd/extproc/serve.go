@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
@@ -21,8 +22,9 @@ import (
 // abortGrace is the time that Envoy gets to take the last replies of aborted exchanges.
 const abortGrace = time.Second
 
-// serve answers Envoy and the admin port until ctx ends, and then drains.
-func serve(ctx context.Context, o *options, engine *guard.Engine, metrics http.Handler) error {
+// serve answers Envoy and the admin port until ctx ends, and then drains. It
+// listens for Envoy only once loaded is closed.
+func serve(ctx context.Context, o *options, engine *guard.Engine, metrics http.Handler, loaded <-chan struct{}) error {
 	mode, err := extproc.ParseBodyMode(o.bodyMode)
 	if err != nil {
 		return fmt.Errorf("--assume-body-mode: %w", err)
@@ -40,20 +42,30 @@ func serve(ctx context.Context, o *options, engine *guard.Engine, metrics http.H
 	extprocv3.RegisterExternalProcessorServer(server, processor)
 	grpc_health_v1.RegisterHealthServer(server, checks)
 	checks.SetServingStatus(extprocv3.ExternalProcessor_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
-	admin := &http.Server{Handler: adminHandler(ctx, metrics), ReadHeaderTimeout: 10 * time.Second}
+	var listening atomic.Bool
+	admin := &http.Server{Handler: adminHandler(ctx, &listening, metrics), ReadHeaderTimeout: 10 * time.Second}
 	defer admin.Close()
 
-	listener, err := listen(ctx, o.listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	failed := make(chan error, 2)
-	go func() { failed <- server.Serve(listener) }()
 	adminListener, err := listen(ctx, o.admin)
 	if err != nil {
 		return fmt.Errorf("--admin: %w", err)
 	}
+	failed := make(chan error, 2)
 	go func() { failed <- admin.Serve(adminListener) }()
+	if o.operator.url != "" {
+		slog.Info("waiting for the first snapshot", "admin", adminListener.Addr().String())
+	}
+	select {
+	case <-loaded:
+	case <-ctx.Done():
+		return nil
+	}
+	listener, err := listen(ctx, o.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	go func() { failed <- server.Serve(listener) }()
+	listening.Store(true)
 	slog.Info("ready", "listen", listener.Addr().String(), "admin", adminListener.Addr().String(), "version", version.Version)
 
 	select {
@@ -77,16 +89,19 @@ func drain(server *grpc.Server, processor *extproc.Server, timeout time.Duration
 	server.GracefulStop()
 }
 
-func adminHandler(serving context.Context, metrics http.Handler) http.Handler {
+func adminHandler(serving context.Context, listening *atomic.Bool, metrics http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if serving.Err() != nil {
+		switch {
+		case serving.Err() != nil:
 			http.Error(w, "draining", http.StatusServiceUnavailable)
-			return
+		case !listening.Load():
+			http.Error(w, "no policies are loaded yet", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
 		}
-		fmt.Fprintln(w, "ok")
 	})
 	return mux
 }

@@ -59,6 +59,9 @@ type Policy struct {
 	// Refused says why the operator will not let it run. It is then treated like
 	// a policy that does not compile.
 	Refused string `json:"refused,omitempty"`
+	// LastGood stands in for a Spec that does not load. Only a filter sets it, in
+	// the snapshot that it saves.
+	LastGood *v1alpha1.ShieldPolicySpec `json:"lastGood,omitempty"`
 }
 
 // Pin is a pin that applies to the filter.
@@ -67,6 +70,8 @@ type Pin struct {
 	Spec v1alpha1.MCPServerPinSpec `json:"spec"`
 	// Drift lists what other filters have seen change, so that this one refuses it too.
 	Drift []Drift `json:"drift,omitempty"`
+	// LastGood is like that of a [Policy].
+	LastGood *v1alpha1.MCPServerPinSpec `json:"lastGood,omitempty"`
 }
 
 // Drift names a pinned definition that is known to have changed.

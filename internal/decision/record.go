@@ -110,6 +110,7 @@ type Cause string
 // The causes.
 const (
 	CauseRego     Cause = "rego"
+	CausePolicy   Cause = "policy"
 	CauseDetector Cause = "detector"
 	CauseOverload Cause = "overload"
 	CauseShutdown Cause = "shutdown"

@@ -4,13 +4,14 @@
 package guard
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/shieldmesh/shieldmesh/internal/bundle"
 	"github.com/shieldmesh/shieldmesh/internal/catalog"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
-	"github.com/shieldmesh/shieldmesh/internal/pin"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -31,6 +32,10 @@ type Config struct {
 	// CanaryKey derives canaries. Replicas must share it.
 	CanaryKey []byte
 	Recorder  Recorder
+	// Sighted, if it is set, hears of definitions that a pin does not approve, and of
+	// approved ones that the snapshot has as drift. It is called concurrently, must
+	// not block, and must copy what it keeps.
+	Sighted func(pin bundle.Ref, namespace string, s bundle.Sighting)
 }
 
 // Limits bounds the work and the memory of an [Engine].
@@ -80,12 +85,16 @@ type Engine struct {
 	buffered atomic.Int64
 	// catalog and firstUse are what has been learnt of MCP servers. They outlive snapshots.
 	catalog  *catalog.Catalog
-	firstUse *pin.FirstUse
+	firstUse sync.Map
+	// loading guards versions.
+	loading  sync.Mutex
+	versions versions
 }
 
-// NewEngine returns an engine. [Engine.Load] must succeed before its first exchange.
+// NewEngine returns an engine. [Engine.Load] or [Engine.LoadSnapshot] must succeed
+// before its first exchange.
 func NewEngine(config Config) *Engine {
-	return &Engine{config: config, catalog: catalog.New(), firstUse: pin.NewFirstUse()}
+	return &Engine{config: config, catalog: catalog.New()}
 }
 
 // Buffered returns the bytes that exchanges hold now.

@@ -51,7 +51,7 @@ type seat struct {
 
 // Begin starts an exchange.
 func (e *Engine) Begin(t Transport) *Exchange {
-	x := &Exchange{engine: e, snapshot: e.snapshot.Load(), transport: t, host: address.Host(t.Destination)}
+	x := &Exchange{engine: e, snapshot: e.snapshot.Load().forRoute(t.Route), transport: t, host: address.Host(t.Destination)}
 	x.request = direction{x: x, phase: policy.PhaseRequest, access: t.Request}
 	x.response = direction{x: x, phase: policy.PhaseResponse, access: t.Response}
 	return x

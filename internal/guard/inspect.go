@@ -119,7 +119,7 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 	listFindings := t.examineTools(m)
 	t.checkToolSettings(m)
 	if m.RPC != nil {
-		t.examineRPC(m, listFindings)
+		t.examineMCP(m, listFindings)
 	}
 	t.decide(true)
 	t.keepPromise()

@@ -68,7 +68,7 @@ func (t *trial) planHardening(anchor jsondoc.Value) *hardening {
 		h.Rules, h.Spotlight = append(h.Rules, spec.Rules...), h.Spotlight || spec.Spotlight
 		token := c.spec.Detectors.Canary.Token
 		if spec.Canary && token == "" {
-			h.generated = harden.Canary(t.x.engine.config.CanaryKey, anchor.Bytes())
+			h.generated = harden.Canary(t.x.snapshot.canaryKey, anchor.Bytes())
 			token = h.generated
 		}
 		if spec.Canary && !slices.Contains(h.Canaries, token) {

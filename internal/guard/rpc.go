@@ -17,7 +17,7 @@ func (t *trial) examineRPC(m *wire.Message, listFindings map[int][]detect.Findin
 	if rpc.Path != t.x.head.Path && len(t.server.pins) == 0 {
 		t.server = t.x.server(rpc.Path)
 	}
-	in.Server, in.Method, in.Tool, in.Arguments = t.server.id, rpc.Method, rpc.Tool, rpc.Arguments
+	in.Server, in.Method, in.Tool, in.Arguments = t.server.name, rpc.Method, rpc.Tool, rpc.Arguments
 	if isRequest || t.x.isTentative() {
 		t.requirePin()
 	}
@@ -25,15 +25,14 @@ func (t *trial) examineRPC(m *wire.Message, listFindings map[int][]detect.Findin
 		t.examineListing(m, listFindings)
 	}
 	if rpc.Prompt != "" {
-		entry := t.x.engine.catalog.Get(t.server.id, pin.Prompt, rpc.Prompt)
-		t.examineCalled("", entry, t.server.check(pin.Prompt, rpc.Prompt, entry.Definition))
+		entry, status := t.recall(pin.Prompt, rpc.Prompt)
+		t.examineCalled("", entry, status)
 	}
 	if rpc.Tool == "" && len(m.Calls) == 0 {
 		return
 	}
 
-	entry := t.x.engine.catalog.Get(t.server.id, pin.Tool, rpc.Tool)
-	status := t.server.check(pin.Tool, rpc.Tool, entry.Definition)
+	entry, status := t.recall(pin.Tool, rpc.Tool)
 	definition := t.contract(rpc.Tool, entry.Definition, status)
 	in.Pin, in.Annotations = string(status.State), annotationsOf(definition)
 	inputSchema, outputSchema := t.schemaOf(definition.Get("inputSchema")), t.schemaOf(definition.Get("outputSchema"))

@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"slices"
+
 	"github.com/shieldmesh/shieldmesh/internal/address"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/pin"
@@ -11,26 +13,45 @@ const kindUnpinnedServer = "unpinned_server"
 
 // server is the MCP server of a message.
 type server struct {
-	// id is the same under each of its aliases.
-	id   string
-	pins []*pin.Pin
+	// name is the same under each of its aliases. id keys what is remembered of it.
+	name, id string
+	// baselineName and baselineID are what those would be without the namespace's pins.
+	baselineName, baselineID string
+	// pins has the cluster's first.
+	pins []*loadedPin
 	// firstUse stands in for pins, for the policies that ask for it.
 	firstUse *pin.FirstUse
 }
 
 // server identifies the server at path by the route, never by what it says of itself.
 func (x *Exchange) server(path string) server {
-	s := server{id: address.Server(x.transport.Destination, path)}
-	if s.pins = x.snapshot.pins[s.id]; len(s.pins) > 0 {
-		s.id = s.pins[0].Servers()[0]
+	at := address.Server(x.transport.Destination, path)
+	cluster, own := x.snapshot.clusterPins[at], x.snapshot.ownPins[at]
+	s := server{baselineName: at, pins: slices.Concat(cluster, own)}
+	if len(cluster) > 0 {
+		s.baselineName = cluster[0].Servers()[0]
+	}
+	s.baselineID = x.snapshot.tenant + " " + s.baselineName
+	s.name, s.id = s.baselineName, s.baselineID
+	if len(own) > 0 {
+		s.name = s.pins[0].Servers()[0]
+		// No namespace has this form, so aliases never lead to the baseline's entries.
+		s.id = x.snapshot.tenant + "/own " + s.name
+	}
+	if len(s.pins) > 0 {
 		return s
 	}
 	for i := range x.seats {
 		if x.seats[i].spec.MCP.TrustOnFirstUse {
-			s.firstUse = x.engine.firstUse
+			s.firstUse = x.engine.firstUseOf(x.snapshot.tenant)
 		}
 	}
 	return s
+}
+
+// isPinnedFor reports whether the server has a pin that satisfies a policy.
+func (s *server) isPinnedFor(c *policyCase) bool {
+	return slices.ContainsFunc(s.pins, func(p *loadedPin) bool { return !p.closed && (!c.cluster || isCluster(p.ref)) })
 }
 
 // check returns the least favourable status that a pin gives a definition.
@@ -63,13 +84,21 @@ func (t *trial) flagDrift(part *wire.Part, status pin.Status) {
 		return
 	}
 	f := detect.Finding{Type: detect.Pin, Kind: string(status.State), Severity: status.Severity, Score: 1}
-	t.flag(part, f, "", func(c *policyCase) bool { return t.server.firstUse == nil || c.spec.MCP.TrustOnFirstUse })
+	if t.server.firstUse == nil {
+		t.flagForAll(part, f)
+	} else {
+		t.flag(part, f, "", func(c *policyCase) bool { return c.spec.MCP.TrustOnFirstUse })
+	}
 }
 
 // requirePin reports a server without a pin to the policies that require one.
 func (t *trial) requirePin() {
-	if len(t.server.pins) == 0 {
-		f := detect.Finding{Type: detect.Pin, Kind: kindUnpinnedServer, Severity: detect.High, Score: 1}
-		t.flag(&wire.Part{Locked: true}, f, "", func(c *policyCase) bool { return c.spec.MCP.RequirePins })
+	unmet := func(c *policyCase) bool { return c.spec.MCP.RequirePins && !t.server.isPinnedFor(c) }
+	for i := range t.cases {
+		if unmet(&t.cases[i]) {
+			f := detect.Finding{Type: detect.Pin, Kind: kindUnpinnedServer, Severity: detect.High, Score: 1}
+			t.flag(&wire.Part{Locked: true}, f, "", unmet)
+			return
+		}
 	}
 }

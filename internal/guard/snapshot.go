@@ -12,8 +12,8 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/address"
+	"github.com/shieldmesh/shieldmesh/internal/bundle"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
-	"github.com/shieldmesh/shieldmesh/internal/pin"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/schema"
@@ -26,21 +26,35 @@ const DefaultPolicyName = "(default)"
 // snapshot is one version of the configuration. An exchange keeps the one that it
 // began with.
 type snapshot struct {
+	selection
+	fallback *loadedPolicy
+	// ownPins are the namespace's.
+	clusterPins, ownPins pinIndex
+	workload             policy.Workload
+	canaryKey            []byte
+	// gateway is set on a shared filter, where each exchange gets a snapshot for its
+	// route, whose tenant is the route's namespace.
+	gateway *gateway
+	tenant  string
+}
+
+// selection is the policies of a workload or a route.
+type selection struct {
 	policies []*loadedPolicy
 	// byHost indexes policies by each of their hosts: "a.example", ".example" for
 	// a wildcard, or "" for all.
-	byHost   map[string][]int
-	fallback *loadedPolicy
-	// pins holds the pins under each address of their servers.
-	pins map[string][]*pin.Pin
+	byHost map[string][]int
 }
 
 type loadedPolicy struct {
 	name, revision string
-	spec           *v1alpha1.ShieldPolicySpec
-	program        *policy.Program
-	scanner        *scan.Scanner
-	tools          []toolSettings
+	cluster        bool
+	// broken is set if it stands in for a policy that did not load.
+	broken  error
+	spec    *v1alpha1.ShieldPolicySpec
+	program *policy.Program
+	scanner *scan.Scanner
+	tools   []toolSettings
 }
 
 // toolSettings is an entry of spec.tools.
@@ -71,15 +85,14 @@ func (p *loadedPolicy) toolSettings(name string) *toolSettings {
 // Load puts set in force for new exchanges, and returns the names of the policies
 // that select this workload. After an error, the engine is unchanged.
 func (e *Engine) Load(set *manifest.Set) ([]string, error) {
-	fallback, err := e.defaultPolicy()
+	next, err := e.newSnapshot(e.config.Workload)
 	if err != nil {
-		return nil, fmt.Errorf("loading the default policy: %w", err)
+		return nil, err
 	}
-	next := &snapshot{byHost: map[string][]int{}, fallback: fallback, pins: map[string][]*pin.Pin{}}
 	var names []string
 	for _, source := range set.Policies {
 		object := source.Object
-		scanner, err := e.config.Library.Scanner(&object.Spec.Detectors)
+		p, err := e.loadPolicy(bundle.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}, &source)
 		if fault, ok := errors.AsType[*scan.SettingsError](err); ok {
 			return nil, source.ErrorAt("spec.detectors."+fault.Field, fault.Err)
 		} else if err != nil {
@@ -89,21 +102,44 @@ func (e *Engine) Load(set *manifest.Set) ([]string, error) {
 		if err != nil {
 			return nil, source.ErrorAt("spec.selector", err)
 		}
-		if selected {
-			name := strings.TrimPrefix(object.Namespace+"/"+object.Name, "/")
-			next.add(&loadedPolicy{name, source.Revision, &object.Spec, source.Program, scanner, compileTools(&source)})
-			names = append(names, name)
+		if selected && e.maySelectNamespace(source.NamespaceSelector) {
+			next.add(p)
+			names = append(names, p.name)
 		}
 	}
 	for _, source := range set.Pins {
-		if e.inNamespace(source.Object.Namespace) {
-			for _, server := range source.Pin.Servers() {
-				next.pins[server] = append(next.pins[server], source.Pin)
-			}
+		if object := source.Object; e.inNamespace(object.Namespace) {
+			next.addPin(&loadedPin{Pin: source.Pin, ref: bundle.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}})
 		}
 	}
 	e.snapshot.Store(next)
 	return names, nil
+}
+
+func (e *Engine) newSnapshot(workload policy.Workload) (*snapshot, error) {
+	fallback, err := e.defaultPolicy()
+	if err != nil {
+		return nil, fmt.Errorf("loading the default policy: %w", err)
+	}
+	return &snapshot{fallback: fallback, clusterPins: pinIndex{}, ownPins: pinIndex{}, workload: workload, canaryKey: e.config.CanaryKey}, nil
+}
+
+func (e *Engine) loadPolicy(ref bundle.Ref, source *manifest.Policy) (*loadedPolicy, error) {
+	spec := &source.Object.Spec
+	scanner, err := e.config.Library.Scanner(&spec.Detectors)
+	if err != nil {
+		return nil, err
+	}
+	return &loadedPolicy{
+		name: nameOf(ref), revision: source.Revision, cluster: isCluster(ref),
+		spec: spec, program: source.Program, scanner: scanner, tools: compileTools(source),
+	}, nil
+}
+
+func nameOf(ref bundle.Ref) string { return strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/") }
+
+func isCluster(ref bundle.Ref) bool {
+	return ref.Kind == v1alpha1.ClusterShieldPolicyKind || ref.Kind == v1alpha1.ClusterMCPServerPinKind
 }
 
 func (e *Engine) defaultPolicy() (*loadedPolicy, error) {
@@ -113,7 +149,7 @@ func (e *Engine) defaultPolicy() (*loadedPolicy, error) {
 		return nil, err
 	}
 	scanner, err := e.config.Library.Scanner(&spec.Detectors)
-	return &loadedPolicy{DefaultPolicyName, version.Version, spec, program, scanner, nil}, err
+	return &loadedPolicy{name: DefaultPolicyName, revision: version.Version, spec: spec, program: program, scanner: scanner}, err
 }
 
 func (e *Engine) inNamespace(namespace string) bool {
@@ -134,7 +170,25 @@ func (e *Engine) selects(namespace string, selector *metav1.LabelSelector) (bool
 	return err == nil && matcher.Matches(labels.Set(workload.Labels)), err
 }
 
-func (s *snapshot) add(p *loadedPolicy) {
+// maySelectNamespace applies what it can of a selector: of a namespace's labels,
+// only the one with its name is known.
+func (e *Engine) maySelectNamespace(selector *metav1.LabelSelector) bool {
+	const nameLabel = "kubernetes.io/metadata.name"
+	name := e.config.Workload.Namespace
+	matcher, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil || name == "" {
+		return true
+	}
+	requirements, _ := matcher.Requirements()
+	return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		return r.Key() == nameLabel && !r.Matches(labels.Set{nameLabel: name})
+	})
+}
+
+func (s *selection) add(p *loadedPolicy) {
+	if s.byHost == nil {
+		s.byHost = map[string][]int{}
+	}
 	hosts := p.spec.Hosts
 	if len(hosts) == 0 {
 		hosts = []string{""}
@@ -146,8 +200,9 @@ func (s *snapshot) add(p *loadedPolicy) {
 	s.policies = append(s.policies, p)
 }
 
-// forHost returns the policies that select host, in the order of their files.
-func (s *snapshot) forHost(host string) []*loadedPolicy {
+// forHost returns the policies that select host: the cluster's and then the rest, each
+// in the order in which they were loaded.
+func (s *selection) forHost(host string) []*loadedPolicy {
 	found := slices.Concat(s.byHost[""], s.byHost[host])
 	for i := range len(host) {
 		if host[i] == '.' {
@@ -155,9 +210,16 @@ func (s *snapshot) forHost(host string) []*loadedPolicy {
 		}
 	}
 	slices.Sort(found)
-	var selected []*loadedPolicy
+	var cluster, own []*loadedPolicy
 	for _, i := range slices.Compact(found) {
-		selected = append(selected, s.policies[i])
+		if p := s.policies[i]; p.cluster {
+			cluster = append(cluster, p)
+		} else {
+			own = append(own, p)
+		}
 	}
-	return selected
+	if cluster == nil {
+		return own
+	}
+	return append(cluster, own...)
 }

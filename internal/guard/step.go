@@ -29,6 +29,8 @@ type Transport struct {
 	Destination string
 	// Principal identifies the mTLS peer, if there is one.
 	Principal string
+	// Route is the proxy's name for the route. On a shared filter, it says whose exchange this is.
+	Route string
 }
 
 // Step tells the proxy what to do after headers or a piece of a body.

@@ -33,18 +33,22 @@ type trial struct {
 	// server and promised are set for MCP.
 	server   server
 	promised promise
+	// baseline, if it is set, is the input of the cluster's policies. everyCase is
+	// set while cases holds only those of one pass. See [trial.examineMCP].
+	baseline  *policy.Input
+	everyCase []policyCase
 }
 
 func (x *Exchange) newTrial(phase string) *trial { return x.newTrialFor(x.claim.Codec.API(), phase) }
 
 func (x *Exchange) newTrialFor(api, phase string) *trial {
 	t := &trial{x: x, cases: make([]policyCase, len(x.seats)), input: policy.Input{
-		Phase: phase, API: api, Host: x.host, Model: x.model, Workload: x.engine.config.Workload,
+		Phase: phase, API: api, Host: x.host, Model: x.model, Workload: x.snapshot.workload,
 	}}
 	t.input.Workload.Principal = x.transport.Principal
 	if x.isMCP() {
 		t.server = x.server(x.head.Path)
-		t.input.MCP = &policy.MCP{Server: t.server.id}
+		t.input.MCP = &policy.MCP{Server: t.server.name}
 	}
 	for i := range x.seats {
 		t.cases[i] = policyCase{seat: &x.seats[i], enforced: x.enforces(&x.seats[i], phase), action: decision.Allow}
@@ -111,6 +115,9 @@ func (t *trial) decide(complete bool) {
 	t.decidedCalls = len(t.calls)
 	for i := range t.cases {
 		c := &t.cases[i]
+		if complete {
+			c.fail(decision.CausePolicy, c.broken)
+		}
 		if (complete || c.stale) && (len(c.classes) > 0 || c.program.HasRego()) {
 			t.ask(c)
 		}
@@ -125,7 +132,7 @@ func (t *trial) ask(c *policyCase) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), t.x.engine.config.Limits.Rego)
 	defer cancel()
-	verdict, err := c.program.Decide(ctx, &t.input)
+	verdict, err := c.program.Decide(ctx, t.inputFor(c))
 	c.fail(decision.CauseRego, err)
 	for _, order := range verdict.Block {
 		c.note(decision.Block, order)

@@ -36,7 +36,7 @@ func New() *Metrics {
 	m.findings = counter("shieldmesh_findings_total", "Findings, counted for each policy that saw them.", "type", "severity", "surface")
 	m.uninspected = counter("shieldmesh_uninspected_total", "Messages with content that was not read, and exchanges that were not.", "reason")
 	m.failures = counter("shieldmesh_failures_total", "Times that a policy reached no decision.", "cause", "let_through")
-	m.reloads = counter("shieldmesh_policy_reloads_total", "Reloads of the policy files.", "result")
+	m.reloads = counter("shieldmesh_policy_reloads_total", "Reloads of the policy files, and loads of the operator's snapshots.", "result")
 	return m
 }
 

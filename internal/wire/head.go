@@ -49,6 +49,8 @@ type Head struct {
 	// Header includes ":authority".
 	Header  Header
 	HasBody bool
+	// Tenant keeps apart what a protocol remembers of those who share a filter.
+	Tenant string
 }
 
 // NewHead returns the head of a request for target, which is a path and a query.

@@ -80,7 +80,7 @@ func (c *codec) serverPath() string {
 	return c.head.Path
 }
 
-func (c *codec) authority() string { return c.head.Header.Get(":authority") }
+func (c *codec) authority() string { return c.head.Tenant + " " + c.head.Header.Get(":authority") }
 
 func (c *codec) sessionID() string {
 	return cmp.Or(c.head.Header.Get("mcp-session-id"), c.session, legacySession(c.head))
