@@ -31,6 +31,7 @@ const (
 	// second, while good tokens queue and are not turned away.
 	maxReviewsAtOnce = 16
 	failurePenalty   = 250 * time.Millisecond
+	queueTimeout     = 20 * time.Second
 	reviewTimeout    = 10 * time.Second
 
 	// podLag is how long a new pod is given to reach the catalog.
@@ -39,6 +40,8 @@ const (
 	extraPodName = "authentication.kubernetes.io/pod-name"
 	extraPodUID  = "authentication.kubernetes.io/pod-uid"
 )
+
+var errBusy = &requestError{http.StatusServiceUnavailable, "too many tokens are waiting for review"}
 
 type tokenReviewer interface {
 	Create(context.Context, *authenticationv1.TokenReview, metav1.CreateOptions) (*authenticationv1.TokenReview, error)
@@ -118,13 +121,14 @@ func (a *authenticator) identify(r *http.Request) (*corev1.Pod, error) {
 
 // review reports whether the API server says that the token is for us, and is this pod's.
 func (a *authenticator) review(ctx context.Context, token string, pod *corev1.Pod) (accepted bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
-	defer cancel()
 	select {
 	case a.slots <- struct{}{}:
-	case <-ctx.Done():
-		return false, errTooMany
+	case <-time.After(queueTimeout):
+		return false, errBusy
 	}
+	// The time starts only now. If the queue used it up, every review of a mass start would fail.
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
 	defer func() {
 		if accepted {
 			<-a.slots

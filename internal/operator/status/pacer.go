@@ -12,7 +12,7 @@ import (
 const (
 	// rolloutGrace is how long filters may be behind before status says so. An ordinary
 	// change then costs one write, and Ready does not flicker.
-	rolloutGrace = 2 * time.Second
+	rolloutGrace = 5 * time.Second
 	// writeGap is the least time between two writes about one generation.
 	writeGap = time.Second
 )

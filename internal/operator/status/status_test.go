@@ -74,7 +74,7 @@ func TestPacer(t *testing.T) {
 	unheard := coverage{Filters: 2, Silent: 2, Unsure: time.Minute}
 	for name, c := range map[string]struct {
 		facts facts
-		// The delays are those just after a write, and three seconds later.
+		// The delays are those just after a write, and once the grace is over.
 		first, later time.Duration
 	}{
 		"a new generation is ready":       {facts{Coverage: coverage{Filters: 2, Current: 2}, generation: 2}, 0, 0},
@@ -87,7 +87,7 @@ func TestPacer(t *testing.T) {
 		p.settle(key, start)
 		next := summarize(old, c.facts)
 		first := max(0, p.delay(key, old, next, c.facts, start))
-		later := max(0, p.delay(key, old, next, c.facts, start.Add(3*time.Second)))
+		later := max(0, p.delay(key, old, next, c.facts, start.Add(rolloutGrace)))
 		if first != c.first || later != c.later {
 			t.Errorf("%s: delays %v and %v, want %v and %v", name, first, later, c.first, c.later)
 		}
