@@ -118,6 +118,9 @@ type PinnedInstructions struct {
 	Text string `json:"text,omitempty"`
 }
 
+// PollURLAnnotation, on a Secret, is the only URL to which a poll may send it.
+const PollURLAnnotation = "shieldmesh.io/poll-url"
+
 // Poll says how the operator lists a server's definitions.
 type Poll struct {
 	// Interval is the time between polls. The default is five minutes.
@@ -128,7 +131,8 @@ type Poll struct {
 	Interval *metav1.Duration `json:"interval,omitempty"`
 
 	// HeadersSecret names a Secret in the pin's own namespace. Each of its keys is
-	// sent as a header.
+	// sent as a header. A Role must let the operator get it, and its annotation
+	// shieldmesh.io/poll-url must be the pin's URL.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	HeadersSecret string `json:"headersSecret,omitempty"`

@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The types of condition.
 const (
@@ -59,6 +56,10 @@ type PinStatus struct {
 	// +optional
 	Drift []Drift `json:"drift,omitempty"`
 
+	// DriftOmitted says that more was seen than there is room to list.
+	// +optional
+	DriftOmitted bool `json:"driftOmitted,omitempty"`
+
 	// Conditions are Ready, Polled and, while they are true, Drifted and Stalled.
 	// +listType=map
 	// +listMapKey=type
@@ -84,10 +85,10 @@ type Drift struct {
 	// Digest is the operator's own digest of what was seen.
 	Digest string `json:"digest"`
 
-	// Definition is what was seen, as {"definition": …}, while there is room for it.
-	// +kubebuilder:pruning:PreserveUnknownFields
+	// Definition is what was seen, while there is room for it. It is JSON in a
+	// string, so that the API server rounds no number.
 	// +optional
-	Definition *runtime.RawExtension `json:"definition,omitempty"`
+	Definition string `json:"definition,omitempty"`
 
 	// Findings are the detectors' findings in it, as "type/kind (severity)".
 	// +optional

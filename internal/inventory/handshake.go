@@ -57,16 +57,16 @@ func (h *hello) version() string {
 }
 
 // connect tries the newest way first, as clients do.
-func connect(ctx context.Context, target *url.URL, header http.Header) (*session, error) {
-	s, err := open(ctx, target, header, streamable, (*session).discover)
+func connect(ctx context.Context, target *url.URL, opts Options) (*session, error) {
+	s, err := open(ctx, target, opts, streamable, (*session).discover)
 	if err == nil || isFinal(ctx, err) {
 		return s, err
 	}
-	s, err = open(ctx, target, header, streamable, (*session).initialize)
-	if _, refused := errors.AsType[statusError](err); !refused || isFinal(ctx, err) {
+	s, err = open(ctx, target, opts, streamable, (*session).initialize)
+	if _, refused := errors.AsType[StatusError](err); !refused || isFinal(ctx, err) {
 		return s, err
 	}
-	s, sseErr := open(ctx, target, header, overSSE, (*session).initialize)
+	s, sseErr := open(ctx, target, opts, overSSE, (*session).initialize)
 	if sseErr == nil || isFinal(ctx, sseErr) {
 		return s, sseErr
 	}

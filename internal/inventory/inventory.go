@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 
@@ -33,10 +34,19 @@ type Definition struct {
 	JSON []byte
 }
 
-// Fetch reads the server at rawURL, with header on every request. It follows no
-// redirect, talks to no other origin, and reads at most 32 MiB. Its errors quote
-// no header, no query and no body.
-func Fetch(ctx context.Context, rawURL string, header http.Header) (*Inventory, error) {
+// Options says how a server is reached.
+type Options struct {
+	// Header goes with every request.
+	Header http.Header
+	// Dialer, if set, makes every connection, and the environment's proxy is not used.
+	Dialer *net.Dialer
+	// MaxBytes bounds the replies of a session. Zero means 32 MiB.
+	MaxBytes int64
+}
+
+// Fetch reads the server at rawURL. It follows no redirect, and talks to no other
+// origin. Its errors quote no header, no query and no body.
+func Fetch(ctx context.Context, rawURL string, opts Options) (*Inventory, error) {
 	target, err := url.Parse(rawURL)
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Host == "" {
 		return nil, errors.New("the URL is not one such as http://tickets.tools:8080/mcp")
@@ -44,7 +54,7 @@ func Fetch(ctx context.Context, rawURL string, header http.Header) (*Inventory, 
 	// Ending the context ends the transports' streams.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := connect(ctx, target, header)
+	s, err := connect(ctx, target, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,20 +14,29 @@ import (
 	"sync/atomic"
 )
 
-const maxBytes = 32 << 20
+const (
+	defaultMaxBytes = 32 << 20
+	maxHeaderBytes  = 256 << 10
+)
 
 var (
-	errTooLarge    = finalError{fmt.Errorf("the server sent over the limit of %d MiB", maxBytes>>20)}
+	// ErrTooLarge means that the server sent more than [Options.MaxBytes].
+	ErrTooLarge = errors.New("the server sent over the limit")
+	// ErrRedirect means that the server answered with a redirect.
+	ErrRedirect = errors.New("redirects are not followed")
+
 	errOtherOrigin = finalError{errors.New("the server asks for messages at another origin")}
 )
 
 // finalError is a failure that does not come from the choice of transport.
 type finalError struct{ error }
 
-// statusError is an HTTP status that is not a success.
-type statusError int
+func (e finalError) Unwrap() error { return e.error }
 
-func (e statusError) Error() string {
+// StatusError is an HTTP status that is not a success.
+type StatusError int
+
+func (e StatusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the server answered with HTTP %d %s", int(e), http.StatusText(int(e))))
 }
 
@@ -37,6 +47,7 @@ type link struct {
 	ctx    context.Context
 	base   *http.Transport
 	target *url.URL
+	limit  int64
 	read   atomic.Int64
 
 	mu       sync.Mutex
@@ -45,10 +56,13 @@ type link struct {
 	failure  error
 }
 
-func newLink(ctx context.Context, target *url.URL, header http.Header) *link {
-	l := &link{ctx: ctx, target: target, header: http.Header{}}
-	l.base = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
-	maps.Copy(l.header, header)
+func newLink(ctx context.Context, target *url.URL, opts Options) *link {
+	l := &link{ctx: ctx, target: target, limit: cmp.Or(opts.MaxBytes, defaultMaxBytes), header: http.Header{}}
+	l.base = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: maxHeaderBytes}
+	if opts.Dialer != nil {
+		l.base.Proxy, l.base.DialContext = nil, opts.Dialer.DialContext
+	}
+	maps.Copy(l.header, opts.Header)
 	return l
 }
 
@@ -125,16 +139,16 @@ func checkStatus(response *http.Response) error {
 	case status < http.StatusMultipleChoices:
 		return nil
 	case status == http.StatusUnauthorized:
-		return finalError{fmt.Errorf("%w; it needs a header with valid credentials", statusError(status))}
+		return finalError{fmt.Errorf("%w; it needs a header with valid credentials", StatusError(status))}
 	case status < http.StatusBadRequest:
 		to, err := response.Location()
 		if err != nil {
-			return statusError(status)
+			return StatusError(status)
 		}
-		return finalError{fmt.Errorf("the server redirects to %.200q, and redirects are not followed",
-			to.Scheme+"://"+to.Host+to.EscapedPath())}
+		return finalError{fmt.Errorf("the server redirects to %.200q, and %w",
+			to.Scheme+"://"+to.Host+to.EscapedPath(), ErrRedirect)}
 	default:
-		return statusError(status)
+		return StatusError(status)
 	}
 }
 
@@ -145,8 +159,8 @@ type countedBody struct {
 
 func (b *countedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.link.read.Add(int64(n)) > maxBytes {
-		return 0, b.link.fail(errTooLarge)
+	if b.link.read.Add(int64(n)) > b.link.limit {
+		return 0, b.link.fail(finalError{fmt.Errorf("%w of %d MiB", ErrTooLarge, b.link.limit>>20)})
 	}
 	return n, err
 }

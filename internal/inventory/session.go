@@ -24,10 +24,10 @@ type session struct {
 	calls int
 }
 
-func open(ctx context.Context, target *url.URL, header http.Header,
+func open(ctx context.Context, target *url.URL, opts Options,
 	newTransport func(string, *http.Client) mcp.Transport, handshake func(*session, context.Context) error,
 ) (*session, error) {
-	s := &session{link: newLink(ctx, target, header)}
+	s := &session{link: newLink(ctx, target, opts)}
 	transport := newTransport(target.String(), &http.Client{Transport: s.link})
 	_, s.isSSE = transport.(*mcp.SSEClientTransport)
 	var err error

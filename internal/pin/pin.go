@@ -74,6 +74,14 @@ func (p *Pin) Check(kind Kind, name string, definition []byte) Status {
 	return approved.check(kind, definition, p.ignoreMeta)
 }
 
+// CheckDigest is like Check, for a definition of which only the digest is known.
+func (p *Pin) CheckDigest(kind Kind, name, digest string) State {
+	if state := p.Check(kind, name, nil).State; state != Approved || slices.Contains(p.approvals[kind][nameOf(kind, name)].digests, digest) {
+		return state
+	}
+	return Changed
+}
+
 // Definition returns the stored definition, which the caller must not change. It
 // is nil if there is none, or if it has none of the digests that are approved.
 func (p *Pin) Definition(kind Kind, name string) []byte {
