@@ -40,8 +40,10 @@ type Config struct {
 	PollHosts, PollNetworks []string
 }
 
-// IsExempt reports whether pods of a namespace must be admitted whatever happens.
-func (c *Config) IsExempt(namespace string) bool {
-	always := []string{"kube-system", "kube-public", "kube-node-lease", c.Namespace, c.IstioRootNamespace}
-	return slices.Contains(always, namespace) || slices.Contains(c.ExemptNamespaces, namespace)
+// Exempt returns the namespaces whose pods must be admitted whatever happens.
+func (c *Config) Exempt() []string {
+	return append([]string{"kube-system", "kube-public", "kube-node-lease", c.Namespace, c.IstioRootNamespace}, c.ExemptNamespaces...)
 }
+
+// IsExempt reports whether a namespace is one of them.
+func (c *Config) IsExempt(namespace string) bool { return slices.Contains(c.Exempt(), namespace) }

@@ -1,0 +1,79 @@
+package attach
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
+	"github.com/shieldmesh/shieldmesh/internal/mesh"
+	"github.com/shieldmesh/shieldmesh/internal/operator/selection"
+)
+
+func (r *reconciler) planGateway(p *pass) {
+	byNamespace := map[string][]*policy{}
+	for _, policy := range p.policies {
+		switch namespace := policy.GetNamespace(); {
+		case len(policy.spec.TargetRefs) == 0:
+		case !r.watcher.installed[mesh.ExtensionPolicyKind] || !r.watcher.installed[mesh.ReferenceGrantKind]:
+			policy.note(noMeshReason, "the CRDs of Envoy Gateway and the Gateway API are not installed")
+		case r.cfg.SharedFilter == "":
+			policy.note(noSharedFilterReason, "routes need the shared filter, which the administrator has not enabled")
+		case isActive(p.namespaces[namespace]):
+			byNamespace[namespace] = append(byNamespace[namespace], policy)
+		}
+	}
+	routes := map[string][]*unstructured.Unstructured{}
+	for i := range p.routes {
+		namespace := p.routes[i].GetNamespace()
+		routes[namespace] = append(routes[namespace], &p.routes[i])
+	}
+	rivals := r.rivals(p)
+	for namespace, policies := range byNamespace {
+		for _, policy := range policies {
+			policy.checkTargets(routes[namespace])
+		}
+		r.planRoutes(p, namespace, policies, routes[namespace], rivals)
+	}
+}
+
+func (r *reconciler) planRoutes(p *pass, namespace string, policies []*policy, routes []*unstructured.Unstructured, rivals []rival) {
+	shared := mesh.SharedFilter{Namespace: r.cfg.Namespace, Name: r.cfg.SharedFilter}
+	baseline := p.baseline(p.namespaces[namespace])
+	var attached []*policy
+	for _, route := range routes {
+		covering := slices.DeleteFunc(slices.Clone(policies), func(policy *policy) bool { return !policy.covers(route, policy.spec.TargetRefs) })
+		if len(covering) == 0 {
+			continue
+		}
+		object := shared.ExtensionPolicy(namespace, route.GetName(), mesh.OnlyAudit(specsOf(slices.Concat(covering, baseline))))
+		ours := p.existing[keyOf(object)]
+		// A refused policy attaches nothing new. It detaches nothing either: filters keep its last good version.
+		if ours == nil && !slices.ContainsFunc(covering, func(policy *policy) bool { return policy.refusal == "" }) {
+			continue
+		}
+		p.want(object, covering)
+		attached = append(attached, covering...)
+		for i := range rivals {
+			rivals[i].report(route, ours, covering)
+		}
+	}
+	if len(attached) > 0 {
+		p.want(shared.ReferenceGrant(namespace), attached)
+	}
+}
+
+func (p *policy) covers(route *unstructured.Unstructured, targets []v1alpha1.TargetRef) bool {
+	var part v1alpha1.ShieldPolicy
+	part.Namespace, part.Spec.TargetRefs = p.GetNamespace(), targets
+	return selection.CoversRoute(&part, route)
+}
+
+func (p *policy) checkTargets(routes []*unstructured.Unstructured) {
+	for i, target := range p.spec.TargetRefs {
+		if !slices.ContainsFunc(routes, func(route *unstructured.Unstructured) bool { return p.covers(route, p.spec.TargetRefs[i:i+1]) }) {
+			p.note(noSuchRouteReason, fmt.Sprintf("the target %s %q matches no HTTPRoute in this namespace", target.Kind, target.Name))
+		}
+	}
+}
