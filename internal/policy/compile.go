@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -16,6 +17,8 @@ import (
 const (
 	maxModuleBytes = 64 << 10
 	moduleName     = "shield.rego"
+	// compileDeadline is far above what the limits on a module's shape allow.
+	compileDeadline = 20 * time.Second
 )
 
 var shieldPackage = ast.MustParseRef("data.shield")
@@ -29,6 +32,24 @@ var inputSchema = sync.OnceValues(func() (*ast.SchemaSet, error) {
 	set.Put(ast.SchemaRootRef, schema)
 	return set, nil
 })
+
+// withinDeadline is the last resort against a shape that no limit foresees. The
+// caller goes on, though compile cannot be stopped.
+func withinDeadline(compile func() (*module, error)) (*module, error) {
+	var m *module
+	done := make(chan error, 1)
+	go func() {
+		var err error = errorAt(nil, "the compiler panicked")
+		defer func() { _ = recover(); done <- err }()
+		m, err = compile()
+	}()
+	select {
+	case err := <-done:
+		return m, err
+	case <-time.After(compileDeadline):
+		return nil, errorAt(nil, "the module did not compile within %v", compileDeadline)
+	}
+}
 
 // compileModule gives the module a compiler of its own, which is what keeps it
 // apart from the stock Rego and from other policies.
@@ -46,7 +67,7 @@ func compileModule(source string) (*module, error) {
 		return nil, explain(compiler.Errors)
 	}
 	compiled := compiler.Modules[moduleName]
-	if err := cmp.Or(checkEvery(parsed, schema), checkDataRefs(compiled)); err != nil {
+	if err := cmp.Or(checkEvery(parsed, schema), checkDataRefs(compiled), meterCalls(compiled)); err != nil {
 		return nil, err
 	}
 	m := &module{reads: inputReads(compiled)}
@@ -78,6 +99,7 @@ func runCompiler(parsed *ast.Module, schema *ast.SchemaSet) *ast.Compiler {
 	compiler := ast.NewCompiler().
 		WithCapabilities(capabilities()).
 		WithSchemas(schema).
+		WithStageAfterID(ast.StageCheckRecursion, ast.CompilerStageDefinition{Name: "CheckWeight", Stage: checkWeight}).
 		// A print is then refused as a builtin, and not silently erased.
 		WithEnablePrintStatements(true)
 	compiler.Compile(map[string]*ast.Module{moduleName: parsed})
@@ -93,6 +115,9 @@ func parseModule(source string) (*ast.Module, error) {
 	if len(source) > maxModuleBytes {
 		return nil, errorAt(nil, "the module has %d bytes, over the limit of %d", len(source), maxModuleBytes)
 	}
+	if err := checkNesting(source); err != nil {
+		return nil, err
+	}
 	parsed, err := ast.ParseModuleWithOpts(moduleName, source, ast.ParserOptions{
 		RegoVersion:  ast.RegoV1,
 		Capabilities: capabilities(),
@@ -103,7 +128,7 @@ func parseModule(source string) (*ast.Module, error) {
 	if !parsed.Package.Path.Equal(shieldPackage) {
 		return nil, errorAt(parsed.Package.Location, packageHint)
 	}
-	return parsed, nil
+	return parsed, checkShape(parsed)
 }
 
 // explain puts the first of OPA's errors on one line.

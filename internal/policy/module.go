@@ -34,6 +34,7 @@ type set struct {
 // decide adds the module's orders to v, and returns the first error.
 func (m *module) decide(ctx context.Context, in *Input, v *Verdict) error {
 	input, firstErr := inputTerm(ctx, in, m.reads)
+	ctx = withBudget(ctx)
 	for _, s := range m.sets {
 		if ctx.Err() != nil {
 			return cmp.Or(firstErr, interrupted(ctx))

@@ -39,8 +39,8 @@ func Compile(spec *v1alpha1.ShieldPolicySpec) (*Program, error) {
 		}
 		p.matchesTools = slices.ContainsFunc(spec.Rules, func(r v1alpha1.Rule) bool { return len(r.Match.Tools) > 0 })
 	}
-	if strings.TrimSpace(spec.Rego) != "" {
-		if p.module, err = compileModule(spec.Rego); err != nil {
+	if source := spec.Rego; strings.TrimSpace(source) != "" {
+		if p.module, err = withinDeadline(func() (*module, error) { return compileModule(source) }); err != nil {
 			return nil, err
 		}
 	}

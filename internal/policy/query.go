@@ -78,6 +78,7 @@ func (q *query) members(ctx context.Context, input *ast.Term) (members []*ast.Te
 	var failures []topdown.Error
 	err = topdown.NewQuery(q.body).
 		WithCompiler(q.compiler).
+		WithBuiltins(meteredBuiltins()).
 		WithStore(q.store).
 		WithTransaction(q.txn).
 		WithInput(input).
@@ -115,6 +116,8 @@ func withoutOperands(err *topdown.Error) *RegoError {
 		name = "a builtin"
 	}
 	switch err.Code {
+	case codeOverBudget:
+		return errorAt(err.Location, "%s: %v", name, errOverBudget)
 	case topdown.TypeErr:
 		return errorAt(err.Location, "%s got an operand of the wrong type", name)
 	case topdown.BuiltinErr:
