@@ -24,6 +24,7 @@ help: ## List the targets
 
 build: ## Build the static binaries into bin/
 	go build -ldflags '-X github.com/shieldmesh/shieldmesh/internal/version.Version=$(VERSION)' -o bin/ ./cmd/...
+	ln -sf shieldctl bin/kubectl-shield
 
 demo: ## Show the filter at work behind real Envoy
 	@go build -o "$(TOOLS)/" ./internal/dev/demo

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// InjectLabel, set to "true" on a pod, asks for the filter as a sidecar.
+// InjectLabel asks for the filter as a sidecar, when a pod sets it to "true".
 const InjectLabel = "shieldmesh.io/inject"
 
 // InjectedLabel is set to "true", by the operator, on the pods that have the sidecar.

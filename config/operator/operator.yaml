@@ -71,12 +71,32 @@ rules:
   - create
   - patch
 - apiGroups:
+  - gateway.envoyproxy.io
+  resources:
+  - envoyextensionpolicies
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
   - gateway.networking.k8s.io
   resources:
   - httproutes
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - networking.istio.io
+  resources:
+  - envoyfilters
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
   - watch
 - apiGroups:
   - shieldmesh.io
@@ -89,6 +109,13 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - shieldmesh.io
+  resources:
+  - clustermcpserverpins/status
+  - mcpserverpins/status
+  verbs:
+  - update
 - apiGroups:
   - shieldmesh.io
   resources:
@@ -202,6 +229,16 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - referencegrants
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
 ---
 # Source: shieldmesh/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -320,6 +357,42 @@ spec:
         lifecycle:
           # Keep serving until the Service has stopped sending here.
           preStop: {sleep: {seconds: 5}}
+---
+# Source: shieldmesh/templates/mutating-webhook.yaml
+# The operator adds entries here that fail closed, for the namespaces in which a
+# ClusterShieldPolicy requires injection. This object also owns what the operator
+# writes for Istio and Envoy Gateway, so that uninstalling removes all of it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: shieldmesh
+webhooks:
+- name: inject.shieldmesh.io
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig:
+    service: {name: shieldmesh, namespace: "shieldmesh-system", path: /inject}
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    operations: [CREATE, UPDATE]
+    resources: [pods]
+  matchConditions:
+  - name: asks-for-the-sidecar-or-claims-to-have-it
+    expression: >-
+      oldObject != null ||
+      object.metadata.?labels[?'shieldmesh.io/inject'].orValue('') == 'true' ||
+      object.metadata.?labels[?'shieldmesh.io/injected'].hasValue() ||
+      object.spec.?initContainers.orValue([]).exists(c, c.name == 'shieldmesh')
+  - name: is-new-or-changes-the-sidecar
+    expression: >-
+      oldObject == null ||
+      object.metadata.?labels[?'shieldmesh.io/injected'].orValue('') != oldObject.metadata.?labels[?'shieldmesh.io/injected'].orValue('') ||
+      object.spec.?initContainers.orValue([]).filter(c, c.name == 'shieldmesh').map(c, c.image) !=
+      oldObject.spec.?initContainers.orValue([]).filter(c, c.name == 'shieldmesh').map(c, c.image)
+
 ---
 # Source: shieldmesh/templates/validating-webhook.yaml
 apiVersion: admissionregistration.k8s.io/v1

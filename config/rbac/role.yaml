@@ -39,12 +39,32 @@ rules:
   - create
   - patch
 - apiGroups:
+  - gateway.envoyproxy.io
+  resources:
+  - envoyextensionpolicies
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch
+- apiGroups:
   - gateway.networking.k8s.io
   resources:
   - httproutes
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - networking.istio.io
+  resources:
+  - envoyfilters
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
   - watch
 - apiGroups:
   - shieldmesh.io
@@ -57,6 +77,13 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - shieldmesh.io
+  resources:
+  - clustermcpserverpins/status
+  - mcpserverpins/status
+  verbs:
+  - update
 - apiGroups:
   - shieldmesh.io
   resources:
@@ -120,3 +147,13 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - referencegrants
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - watch

@@ -102,7 +102,8 @@ spec:
                   headersSecret:
                     description: |-
                       HeadersSecret names a Secret in the pin's own namespace. Each of its keys is
-                      sent as a header.
+                      sent as a header. A Role must let the operator get it, and its annotation
+                      shieldmesh.io/poll-url must be the pin's URL.
                     maxLength: 253
                     type: string
                   interval:
@@ -267,10 +268,10 @@ spec:
                   description: Drift is a definition that its pin does not approve.
                   properties:
                     definition:
-                      description: 'Definition is what was seen, as {"definition":
-                        …}, while there is room for it.'
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
+                      description: |-
+                        Definition is what was seen, while there is room for it. It is JSON in a
+                        string, so that the API server rounds no number.
+                      type: string
                     digest:
                       description: Digest is the operator's own digest of what was
                         seen.
@@ -313,6 +314,10 @@ spec:
                   - state
                   type: object
                 type: array
+              driftOmitted:
+                description: DriftOmitted says that more was seen than there is room
+                  to list.
+                type: boolean
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
