@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,6 +35,8 @@ func (i injector) inject(pod *corev1.Pod) error {
 	}
 	// The sidecar goes first, so that it starts before the pod's own containers and stops after them.
 	pod.Spec.InitContainers = put(pod.Spec.InitContainers, i.sidecar(), func(c corev1.Container) string { return c.Name })
+	// A token needs an account. The API server's own default for it can be turned off.
+	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, "default")
 	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
 		Audience: bundle.Audience, Path: "token", ExpirationSeconds: new(int64(3600)),
 	}}
