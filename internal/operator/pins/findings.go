@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
@@ -31,12 +30,12 @@ var defaultEngine = sync.OnceValues(func() (*guard.Engine, error) {
 })
 
 // findingsIn names the kinds of finding in a definition, gravest first, and quotes none.
-func findingsIn(entry v1alpha1.Drift) []string {
+func findingsIn(tool, definition string) []string {
 	engine, err := defaultEngine()
 	if err != nil {
 		return []string{notScanned}
 	}
-	result, err := engine.Try(guard.Sample{Text: entry.Definition, Surface: surface.ToolDescription, Tool: entry.Name})
+	result, err := engine.Try(guard.Sample{Text: definition, Surface: surface.ToolDescription, Tool: tool})
 	var names []string
 	if err != nil {
 		names = append(names, notScanned)

@@ -1,6 +1,7 @@
 package pins
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -33,6 +34,13 @@ type subject struct{ namespace, kind, name string }
 
 func subjectOf(entry v1alpha1.Drift) subject { return subject{entry.Namespace, entry.Kind, entry.Name} }
 
+type version struct {
+	subject
+	digest string
+}
+
+func versionOf(entry v1alpha1.Drift) version { return version{subjectOf(entry), entry.Digest} }
+
 type flapKey struct {
 	pin types.UID
 	subject
@@ -48,6 +56,7 @@ func (s *store) record(ctx context.Context, d *draft, by witness, sightings []bu
 	for i, entry := range d.status.Drift {
 		versions[subjectOf(entry)] = append(versions[subjectOf(entry)], i)
 	}
+	known := len(d.status.Drift)
 	approved, drifted := map[subject]bool{}, map[subject]bool{}
 	for _, sighting := range sightings {
 		if err := ctx.Err(); err != nil {
@@ -68,12 +77,36 @@ func (s *store) record(ctx context.Context, d *draft, by witness, sightings []bu
 			s.flapping.Add(key, nil, quietTime)
 		}
 	}
+	added := map[version]string{}
+	for _, entry := range d.status.Drift[known:] {
+		added[versionOf(entry)] = entry.Definition
+	}
 	d.drop(func(entry v1alpha1.Drift) bool {
 		about := subjectOf(entry)
 		// A poll sees the whole server, so what it misses is gone.
 		gone := approved[about] || by.namespace == polled && about.namespace == polled
 		return entry.Digest == "" || gone && !drifted[about] && s.mayClear(d, about)
 	})
+	return d.scan(ctx, added)
+}
+
+// scan finds what is in the new definitions, by version. It is the costly step, so it
+// spends nothing on those that find no room, or that may not be written.
+func (d *draft) scan(ctx context.Context, added map[version]string) error {
+	if len(added) == 0 {
+		return nil
+	}
+	d.fit()
+	for i, entry := range d.status.Drift {
+		definition, isNew := added[versionOf(entry)]
+		if !isNew {
+			continue
+		}
+		if err := cmp.Or(ctx.Err(), d.mayWrite()); err != nil {
+			return err
+		}
+		d.status.Drift[i].Findings = findingsIn(entry.Name, definition)
+	}
 	return nil
 }
 
@@ -133,7 +166,6 @@ func (d *draft) add(entry v1alpha1.Drift, versions []int) []int {
 		list[versions[0]].Digest, versions = "", versions[1:]
 	}
 	d.grade(&entry)
-	entry.Findings = findingsIn(entry)
 	d.status.Drift = append(list, entry) //nolint:gocritic // list is that slice.
 	return append(versions, len(list))
 }

@@ -3,6 +3,7 @@ package pins
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,8 +33,9 @@ func (s *store) report(ctx context.Context, from delivery.Caller, sightings *bun
 	if !mayReport(by.namespace, ref) {
 		return delivery.ErrForbidden
 	}
+	mayWrite := sync.OnceValue(func() error { return s.spendWrite(by.namespace) })
 	err := s.update(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, func(d *draft) error {
-		d.mayWrite = func() error { return s.spendWrite(by.namespace) }
+		d.mayWrite = mayWrite
 		return s.record(ctx, d, by, sightings.Definitions)
 	})
 	if apierrors.IsNotFound(err) {

@@ -64,7 +64,7 @@ type draft struct {
 	status *v1alpha1.PinStatus
 	*compiledSpec
 	now time.Time
-	// mayWrite, if set, can refuse a write. It is not asked when nothing has changed.
+	// mayWrite can refuse a write. It is not asked when nothing has changed.
 	mayWrite func() error
 	// afterWrite runs once the status is stored.
 	afterWrite []func()
@@ -100,7 +100,7 @@ func (s *store) read(ctx context.Context, key client.ObjectKey, behind bool) (*d
 	} else if err != nil {
 		return nil, err
 	}
-	d.compiledSpec, d.now = s.compile(d), s.clock.Now()
+	d.compiledSpec, d.now, d.mayWrite = s.compile(d), s.clock.Now(), func() error { return nil }
 	return d, nil
 }
 
@@ -162,10 +162,8 @@ func (s *store) update(ctx context.Context, key client.ObjectKey, change func(*d
 }
 
 func (s *store) write(ctx context.Context, d *draft, before *v1alpha1.PinStatus) error {
-	if d.mayWrite != nil {
-		if err := d.mayWrite(); err != nil {
-			return err
-		}
+	if err := d.mayWrite(); err != nil {
+		return err
 	}
 	news := transitions(before.Conditions, d.status.Conditions)
 	if err := s.cached.Status().Update(ctx, d.object, client.FieldOwner(fieldManager)); err != nil {
