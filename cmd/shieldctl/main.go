@@ -34,7 +34,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newScanCommand(), newPinCommand())
+	root.AddCommand(newAttachCommand(), newScanCommand(), newPinCommand())
+	presentAs(root, os.Args[0])
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -45,7 +46,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case errors.Is(err, errFound):
 		return exitFound
 	default:
-		fmt.Fprintln(stderr, "shieldctl:", err)
+		fmt.Fprintln(stderr, root.DisplayName()+":", err)
 		return exitError
 	}
 }

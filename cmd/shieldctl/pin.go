@@ -28,7 +28,7 @@ func newPinCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newPinCreateCommand(), newPinDiffCommand())
+	cmd.AddCommand(newPinCreateCommand(), newPinDiffCommand(), newPinApproveCommand())
 	return cmd
 }
 
@@ -59,7 +59,7 @@ func (o *dialOptions) fetch(ctx context.Context, rawURL string) (*inventory.Inve
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("no answer within the --timeout of %s", o.timeout))
 	defer cancel()
-	live, err := inventory.Fetch(ctx, rawURL, header)
+	live, err := inventory.Fetch(ctx, rawURL, inventory.Options{Header: header})
 	if err != nil {
 		return nil, errors.New(visible.Escape(strings.TrimPrefix(publicURL(rawURL)+": "+err.Error(), ": ")))
 	}

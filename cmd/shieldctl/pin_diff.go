@@ -18,22 +18,28 @@ import (
 
 type diffOptions struct {
 	dialOptions
-	name, namespace string
+	kubeOptions
+	name string
 }
 
 func newPinDiffCommand() *cobra.Command {
 	var o diffOptions
 	cmd := &cobra.Command{
-		Use:   "diff FILE [URL]",
-		Short: "Compare a pin with its live server",
+		Use:   "diff FILE|NAME [URL]",
+		Short: "Show how a server differs from its pin",
 		Long: `Diff shows each definition that has changed or is new, with the digest that
 would approve it. It exits with 1 if there is one, and 2 on an error. A pinned
 definition that the server does not list is noted, but is not drift.
 
-It dials URL, or else the pin's own. FILE may be a directory, and may hold several
-pins; with URL or --header, pick one with --name.`,
+For a FILE, it dials URL, or else the pin's own. FILE may be a directory, and may
+hold several pins; with URL or --header, pick one with --name.
+
+For the NAME of a pin in the cluster, it shows the drift that the operator has
+recorded, and dials only if there is a URL. Name a ClusterMCPServerPin as
+cpin/NAME, and a pin that has the name of a file as pin/NAME.`,
 		Example: `  shieldctl pin diff tickets.yaml
-  shieldctl pin diff tickets.yaml http://localhost:8080/mcp -H "Authorization: Bearer $TOKEN"`,
+  shieldctl pin diff tickets.yaml http://localhost:8080/mcp -H "Authorization: Bearer $TOKEN"
+  shieldctl pin diff tickets -n agents`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append(args, "")
@@ -41,16 +47,39 @@ pins; with URL or --header, pick one with --name.`,
 		},
 	}
 	o.addFlags(cmd)
+	o.addKubeFlags(cmd)
 	cmd.Flags().StringVar(&o.name, "name", "", "compare only the pin with this `name`")
-	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "compare only the pins in this `namespace`")
 	return cmd
 }
 
-func (o *diffOptions) run(cmd *cobra.Command, file, dialURL string) error {
-	pins, err := o.choose(file, dialURL)
+func (o *diffOptions) run(cmd *cobra.Command, arg, dialURL string) error {
+	if o.namesFile(arg) {
+		pins, err := o.choose(arg, dialURL)
+		if err != nil {
+			return err
+		}
+		return o.compare(cmd, pins, dialURL)
+	}
+	if o.name != "" || len(o.headers) > 0 && dialURL == "" {
+		return fmt.Errorf("%q is taken for a pin in the cluster, where --name does not apply and --header needs a URL", arg)
+	}
+	stored, err := o.openPin(cmd, arg)
 	if err != nil {
 		return err
 	}
+	if dialURL != "" {
+		return o.compare(cmd, []manifest.Pin{stored.Pin}, dialURL)
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	drifted := reportRecorded(out, cmd.Root().DisplayName(), stored)
+	if err := out.Flush(); err != nil || !drifted {
+		return err
+	}
+	return errFound
+}
+
+// compare dials each pin's server.
+func (o *diffOptions) compare(cmd *cobra.Command, pins []manifest.Pin, dialURL string) (err error) {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	drifted := false
 	for _, p := range pins {
