@@ -18,9 +18,9 @@ const (
 	PathBundle = "/v1/bundle"
 	// PathSightings takes a POST of [Sightings].
 	PathSightings = "/v1/sightings"
-	// HeaderLoaded, on each poll, is the revision that the filter is enforcing.
+	// HeaderLoaded is, on each poll, the revision that the filter is enforcing.
 	HeaderLoaded = "Shieldmesh-Loaded"
-	// HeaderRejected, on each poll, lists the policies and pins of that revision
+	// HeaderRejected lists, on each poll, the policies and pins of that revision
 	// that the filter could not load, by [Ref.String], separated by commas.
 	HeaderRejected = "Shieldmesh-Rejected"
 )

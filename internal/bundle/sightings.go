@@ -75,7 +75,7 @@ func (c *Client) post(ctx context.Context, r *report) error {
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close() //nolint:errcheck // It was only read.
+	defer response.Body.Close()
 	switch response.StatusCode {
 	case http.StatusNoContent:
 		return nil

@@ -59,6 +59,7 @@ func (e *Engine) Begin(t Transport) *Exchange {
 
 // RequestHeaders takes the head of the request.
 func (x *Exchange) RequestHeaders(head *wire.Head) Step {
+	head.Tenant = x.snapshot.tenant
 	return x.request.guarded(nil, func() { x.openRequest(head) })
 }
 

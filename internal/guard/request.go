@@ -20,7 +20,7 @@ const (
 
 func (x *Exchange) openRequest(head *wire.Head) {
 	d := &x.request
-	x.head, head.Tenant = head, x.snapshot.tenant
+	x.head = head
 	for _, protocol := range x.engine.config.Protocols {
 		if claim, ok := protocol(head); ok {
 			x.claims = append(x.claims, claim)

@@ -14,7 +14,7 @@ import (
 )
 
 // Fault is what is wrong with one field.
-type Fault struct {
+type Fault struct { //nolint:errname // Faults come in lists, not as returned errors.
 	// Path is the field, such as "spec.rules[0].action".
 	Path string
 	Err  error

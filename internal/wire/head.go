@@ -39,6 +39,8 @@ func (h Header) MediaType() string {
 
 // Head is a request before its body.
 type Head struct {
+	// Tenant keeps apart what a protocol remembers of those who share a filter.
+	Tenant string
 	Method string
 	// Path is decoded and cleaned the way that any server might, so that no
 	// spelling of it escapes recognition.
@@ -49,8 +51,6 @@ type Head struct {
 	// Header includes ":authority".
 	Header  Header
 	HasBody bool
-	// Tenant keeps apart what a protocol remembers of those who share a filter.
-	Tenant string
 }
 
 // NewHead returns the head of a request for target, which is a path and a query.
