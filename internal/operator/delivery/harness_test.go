@@ -66,7 +66,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func must(t testing.TB, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -74,7 +74,7 @@ func must(t testing.TB, err error) {
 }
 
 // eventually waits until got returns want.
-func eventually[T comparable](t testing.TB, want T, got func() T) {
+func eventually[T comparable](t *testing.T, want T, got func() T) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
 		if last := got(); last == want {
@@ -99,7 +99,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-func startReplica(t testing.TB, sightings delivery.SightingsFunc) *replica {
+func startReplica(t *testing.T, sightings delivery.SightingsFunc) *replica {
 	t.Helper()
 	must(t, startServer())
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -186,7 +186,7 @@ func (r *replica) get(ctx context.Context, token string, headers ...string) answ
 }
 
 // await returns a pod's snapshot once it has the wanted contents.
-func (r *replica) await(t testing.TB, token, want string) *bundle.Snapshot {
+func (r *replica) await(t *testing.T, token, want string) *bundle.Snapshot {
 	t.Helper()
 	var snapshot *bundle.Snapshot
 	eventually(t, want, func() string {
@@ -200,7 +200,7 @@ func (r *replica) await(t testing.TB, token, want string) *bundle.Snapshot {
 	return snapshot
 }
 
-func decode(t testing.TB, got answer) *bundle.Snapshot {
+func decode(t *testing.T, got answer) *bundle.Snapshot {
 	t.Helper()
 	snapshot, err := bundle.Decode([]byte(got.body))
 	must(t, err)
@@ -231,7 +231,7 @@ func contents(s *bundle.Snapshot) string {
 }
 
 // apply creates or changes an object until the test ends. The fields are YAML.
-func apply(t testing.TB, kind, namespace, name, fields string) *unstructured.Unstructured {
+func apply(t *testing.T, kind, namespace, name, fields string) *unstructured.Unstructured {
 	t.Helper()
 	object := objectOf(t, kind, namespace, name, fields)
 	must(t, apiServer.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test"), client.ForceOwnership))
@@ -241,13 +241,13 @@ func apply(t testing.TB, kind, namespace, name, fields string) *unstructured.Uns
 	return object
 }
 
-func applyStatus(t testing.TB, kind, namespace, name, fields string) {
+func applyStatus(t *testing.T, kind, namespace, name, fields string) {
 	t.Helper()
 	object := client.ApplyConfigurationFromUnstructured(objectOf(t, kind, namespace, name, "status: "+fields))
 	must(t, apiServer.Client.Status().Apply(t.Context(), object, client.FieldOwner("test")))
 }
 
-func objectOf(t testing.TB, kind, namespace, name, fields string) *unstructured.Unstructured {
+func objectOf(t *testing.T, kind, namespace, name, fields string) *unstructured.Unstructured {
 	t.Helper()
 	object := &unstructured.Unstructured{Object: map[string]any{}}
 	must(t, yaml.Unmarshal([]byte(fields), &object.Object))
@@ -265,13 +265,13 @@ func objectOf(t testing.TB, kind, namespace, name, fields string) *unstructured.
 	return object
 }
 
-func newNamespace(t testing.TB, labels string) string {
+func newNamespace(t *testing.T, labels string) string {
 	t.Helper()
 	return apply(t, "Namespace", "", fmt.Sprintf("team-%04d", serial.Add(1)), "metadata: {labels: "+labels+"}").GetName()
 }
 
 // newPod creates a pod with the sidecar, and returns its token.
-func newPod(t testing.TB, namespace, account, name, labels string) string {
+func newPod(t *testing.T, namespace, account, name, labels string) string {
 	t.Helper()
 	apply(t, "ServiceAccount", namespace, account, "{}")
 	apply(t, "Pod", namespace, name, fmt.Sprintf(`{metadata: {labels: %s}, spec: {serviceAccountName: %s,
@@ -282,7 +282,7 @@ func newPod(t testing.TB, namespace, account, name, labels string) string {
 }
 
 // runFilter polls as a filter does, going to the next replica when one fails, until it is stopped.
-func runFilter(t testing.TB, token, rejected string, replicas ...*replica) (stop func()) {
+func runFilter(t *testing.T, token, rejected string, replicas ...*replica) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {

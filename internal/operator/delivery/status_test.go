@@ -16,7 +16,7 @@ import (
 )
 
 // readStatus returns a summary of a policy's status, and its resource version.
-func readStatus(t testing.TB, namespace, name string) (summary, version string) {
+func readStatus(t *testing.T, namespace, name string) (summary, version string) {
 	t.Helper()
 	namespaced, clusterWide := &v1alpha1.ShieldPolicy{}, &v1alpha1.ClusterShieldPolicy{}
 	object, s := client.Object(namespaced), &namespaced.Status
@@ -38,7 +38,7 @@ func readStatus(t testing.TB, namespace, name string) (summary, version string) 
 	return summary, object.GetResourceVersion()
 }
 
-func awaitStatus(t testing.TB, namespace, name, want string) (version string) {
+func awaitStatus(t *testing.T, namespace, name, want string) (version string) {
 	t.Helper()
 	eventually(t, want, func() (summary string) {
 		summary, version = readStatus(t, namespace, name)
