@@ -29,6 +29,19 @@ func Server(authority, path string) string {
 	return host + strings.ToLower(strings.TrimSuffix(path, "/"))
 }
 
+// ShortNames returns the other names by which a pod of a namespace reaches host, if
+// that is the full name of a Kubernetes Service. Istio gives only the full one.
+func ShortNames(host, namespace string) []string {
+	short, isService := strings.CutSuffix(host, ".svc.cluster.local")
+	if !isService {
+		return nil
+	}
+	if local, ok := strings.CutSuffix(short, "."+namespace); ok {
+		return []string{short + ".svc", short, local}
+	}
+	return []string{short + ".svc", short}
+}
+
 func split(authority string) (host string, port int) {
 	if ip, err := netip.ParseAddr(authority); err == nil {
 		return ip.Unmap().String(), 0

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/address"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
@@ -27,6 +28,10 @@ type server struct {
 func (x *Exchange) server(path string) server {
 	at := address.Server(x.transport.Destination, path)
 	cluster, own := x.snapshot.clusterPins[at], x.snapshot.ownPins[at]
+	for _, name := range address.ShortNames(x.host, x.snapshot.workload.Namespace) {
+		short := name + strings.TrimPrefix(at, x.host)
+		cluster, own = withPins(cluster, x.snapshot.clusterPins[short]), withPins(own, x.snapshot.ownPins[short])
+	}
 	s := server{baselineName: at, pins: slices.Concat(cluster, own)}
 	if len(cluster) > 0 {
 		s.baselineName = cluster[0].Servers()[0]
@@ -47,6 +52,17 @@ func (x *Exchange) server(path string) server {
 		}
 	}
 	return s
+}
+
+// withPins adds those that are new. It changes neither slice, as snapshots are shared.
+func withPins(pins, more []*loadedPin) []*loadedPin {
+	pins = slices.Clip(pins)
+	for _, p := range more {
+		if !slices.Contains(pins, p) {
+			pins = append(pins, p)
+		}
+	}
+	return pins
 }
 
 // isPinnedFor reports whether the server has a pin that satisfies a policy.

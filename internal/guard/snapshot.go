@@ -202,11 +202,14 @@ func (s *selection) add(p *loadedPolicy) {
 
 // forHost returns the policies that select host: the cluster's and then the rest, each
 // in the order in which they were loaded.
-func (s *selection) forHost(host string) []*loadedPolicy {
-	found := slices.Concat(s.byHost[""], s.byHost[host])
-	for i := range len(host) {
-		if host[i] == '.' {
-			found = append(found, s.byHost[host[i:]]...)
+func (s *snapshot) forHost(host string) []*loadedPolicy {
+	found := slices.Clone(s.byHost[""])
+	for _, name := range append([]string{host}, address.ShortNames(host, s.workload.Namespace)...) {
+		found = append(found, s.byHost[name]...)
+		for i := range len(name) {
+			if name[i] == '.' {
+				found = append(found, s.byHost[name[i:]]...)
+			}
 		}
 	}
 	slices.Sort(found)
