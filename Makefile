@@ -17,7 +17,7 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo run bench test test-race test-recorded conformance lint fmt generate verify tools clean
+.PHONY: help build demo run bench bench-operator test test-race test-recorded conformance lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -37,6 +37,10 @@ run: ## Keep Envoy and the filter up until Ctrl-C [UPSTREAM=URL] [POLICY='PATH..
 bench: ## Compare Envoy alone, with an echo, and with the filter [ARGS='--workload chat --duration 30s']
 	@go build -o "$(TOOLS)/" ./internal/dev/bench
 	@"$(TOOLS)/bench" $(ARGS)
+
+bench-operator: ## Measure the operator with 1,000 policies and 2,000 filters [ARGS='--policies 100 --filters 200']
+	@go build -o "$(TOOLS)/" ./internal/dev/operatorbench
+	@"$(TOOLS)/operatorbench" $(ARGS)
 
 # Go's test cache cannot see a change in a binary that a test starts, hence -count=1.
 test: ## Run the unit tests, then those through real Envoy and a real API server
