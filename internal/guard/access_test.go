@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
@@ -132,7 +133,9 @@ func TestRefusals(t *testing.T) {
 	}
 	late := answer(gt.Secret)
 	late.Transport.Response = guard.BodyOnly
-	wantText(t, gt.Gather(t, g.Do(late).Response, "error.code"), "shieldmesh_blocked")
+	line, errorObject, _ := strings.Cut(g.Do(late).Response, "\n")
+	wantText(t, line, "Blocked by ShieldMesh")
+	wantText(t, gt.Gather(t, errorObject, "error.code"), "shieldmesh_blocked")
 }
 
 func TestObservingChangesNothing(t *testing.T) {
