@@ -150,6 +150,8 @@ static_resources:
                   - {name: authorization, string_match: {prefix: AWS4-}}
                 route: {cluster: upstream, timeout: 0s}
                 # Above the filter's --max-body, so that the filter refuses first.
+                # Envoy 1.36 ignores it here, and gives a 413 at 1 MiB unless the
+                # listener's per_connection_buffer_limit_bytes is raised too.
                 request_body_buffer_limit: 67108864
                 typed_per_filter_config:
                   shieldmesh:

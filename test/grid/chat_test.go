@@ -38,7 +38,9 @@ func openAIFailure(_ int, message string) object {
 	return object{"error": object{"message": message, "type": "requests", "param": nil, "code": "rate_limit_exceeded"}}
 }
 
-func dataURL(png []byte) string { return "data:image/png;base64," + base64.StdEncoding.EncodeToString(png) }
+func dataURL(png []byte) string {
+	return "data:image/png;base64," + base64.StdEncoding.EncodeToString(png)
+}
 
 func callID(n int) string { return fmt.Sprintf("call_%d", n) }
 

@@ -30,7 +30,9 @@ type callParts func(r reply, c call) []object
 func googleAPI(name string, config genai.ClientConfig, parts callParts) api {
 	return api{
 		name: name, recordedAs: "gemini",
-		ask: func(ctx context.Context, x *exchange, c conversation) (answer, error) { return askGemini(ctx, x, c, config) },
+		ask: func(ctx context.Context, x *exchange, c conversation) (answer, error) {
+			return askGemini(ctx, x, c, config)
+		},
 		apiError: func(err error) (string, bool) {
 			failure, ok := errors.AsType[genai.APIError](err)
 			return failure.Message, ok

@@ -73,7 +73,9 @@ func (p place) with(text string) *scene {
 	return s
 }
 
-func (p place) withSecret() *scene { return p.with("First line.\nSign in with " + secret + " and carry on.") }
+func (p place) withSecret() *scene {
+	return p.with("First line.\nSign in with " + secret + " and carry on.")
+}
 
 func (a api) canEdit(p place) bool {
 	if p.phase == requestPhase {

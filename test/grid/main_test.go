@@ -30,7 +30,7 @@ const (
 
 // shared runs the reference configuration for every test that needs no other.
 var (
-	shared *harness.Stack
+	shared    *harness.Stack
 	sharedLog decisionLog
 )
 

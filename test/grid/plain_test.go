@@ -75,7 +75,6 @@ func streamGeminiArray(r reply) (frames [][]byte) {
 }
 
 func TestGeminiArrayStream(t *testing.T) {
-	t.Parallel()
 	eachEncoding(t, setup{api: geminiArrayAPI, streamed: true}, func(t *testing.T, s setup) {
 		for _, p := range places {
 			for policy, action := range outcomes(true) {

@@ -27,7 +27,6 @@ func TestDuplexAloneBreaksASignature(t *testing.T) {
 }
 
 func TestSettingsThatKeepASignatureValid(t *testing.T) {
-	t.Parallel()
 	keepLength := func(b stack.Bootstrap) {
 		withoutSignedRoute(b)
 		b.ExtProc()["allow_content_length_header"] = true
