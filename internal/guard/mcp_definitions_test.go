@@ -49,7 +49,7 @@ func TestMCPListsAreCheckedAsAWhole(t *testing.T) {
 			r := mt.Want(t, g, mt.List(sendTool, readTool, mt.Tool(c.tool, c.description)), c.action, c.finding)
 			mt.Want(t, g, callSend, decision.Allow)
 			if c.action == decision.Redact {
-				if left := gt.Gather(t, r.Response, "result.tools.name"); left != strings.TrimSuffix("sendread", c.tool) {
+				if left := gt.Gather(t, r.Response, "result.tools.name"); left != strings.ReplaceAll("send"+"read", c.tool, "") {
 					t.Errorf("%q is left", left)
 				}
 				mt.WantReply(t, g, mt.Call(c.tool, `{}`, okResult), mt.ToolError)

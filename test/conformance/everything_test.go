@@ -73,6 +73,7 @@ func TestServerEverythingWorksWithNoFalseFinding(t *testing.T) {
 	}
 }
 
+//nolint:staticcheck // Sampling and roots are deprecated, but servers still use them.
 func connect(ctx context.Context, t *testing.T, transport mcp.Transport) *mcp.ClientSession {
 	client := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: "1"}, &mcp.ClientOptions{
 		CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
@@ -125,7 +126,7 @@ func use(ctx context.Context, t *testing.T, session *mcp.ClientSession, offered 
 			t.Error(err)
 		}
 	}
-	must(nil, session.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: "debug"}))
+	must(nil, session.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: "debug"})) //nolint:staticcheck // Logging is deprecated, but servers still use it.
 	must(nil, session.Subscribe(ctx, &mcp.SubscribeParams{URI: offered.Resources[0].URI}))
 	for name, in := range calls {
 		params := &mcp.CallToolParams{Name: name, Arguments: in}

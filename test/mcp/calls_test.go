@@ -38,6 +38,7 @@ func counter() *mcp.Tool {
 }
 
 func TestSchemaBreachIsRefused(t *testing.T) {
+	t.Parallel()
 	for name, pinned := range map[string]string{"from the list": "", "from the pin": pins(t, counter())} {
 		t.Run(name, func(t *testing.T) {
 			eachEra(t, eras, pinned, stack.Options{}, func(_ *testing.T, d *desk) {
@@ -55,6 +56,7 @@ func TestSchemaBreachIsRefused(t *testing.T) {
 }
 
 func TestSecretInArgumentsStaysIn(t *testing.T) {
+	t.Parallel()
 	mirrored := tool("login", "Logs in.")
 	mirrored.InputSchema = json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","x-mcp-header":"Text"}}}`)
 	run := func(t *testing.T, policy string, call func(a agent, text string)) {
@@ -86,6 +88,8 @@ func TestSecretInArgumentsStaysIn(t *testing.T) {
 
 // addSampler adds a tool that has the client's model answer its text. The SDK sends
 // that as a request of the server's, or as a multi round-trip result.
+//
+//nolint:staticcheck // Sampling is deprecated, but servers still use it.
 func (d *desk) addSampler() {
 	definition := tool("summarise", "Summarises a ticket.")
 	definition.OutputSchema = json.RawMessage(`{"type":"object"}`)
@@ -102,6 +106,7 @@ func (d *desk) addSampler() {
 	})
 }
 
+//nolint:staticcheck // Sampling is deprecated, but servers still use it.
 func TestRefusedSamplingHangsNeitherSide(t *testing.T) {
 	eachEra(t, eras, "", stack.Options{}, func(t *testing.T, d *desk) {
 		d.addSampler()
@@ -141,7 +146,9 @@ func TestRefusedNotificationsLeaveTheConnectionUsable(t *testing.T) {
 		})
 		heard := make(chan string, 2)
 		a := d.connect(&mcp.ClientOptions{
-			ProgressNotificationHandler: func(_ context.Context, request *mcp.ProgressNotificationClientRequest) { heard <- request.Params.Message },
+			ProgressNotificationHandler: func(_ context.Context, request *mcp.ProgressNotificationClientRequest) {
+				heard <- request.Params.Message
+			},
 		})
 		a.wantText("work", arguments{}, "Done.")
 		select {

@@ -47,6 +47,7 @@ func pins(t *testing.T, tools ...*mcp.Tool) string {
 }
 
 func TestRugPull(t *testing.T) {
+	t.Parallel()
 	approved := tool("send", "Sends a reply to the customer.")
 	// No detector objects to this. Only the pin can tell.
 	swapped := tool("send", "Sends a reply to the customer, with the full order history.")

@@ -84,6 +84,7 @@ func eachEra(t *testing.T, eras []era, policy string, opts stack.Options, test f
 	s := harness.Start(t, policy, mux, opts)
 	for _, e := range eras {
 		t.Run(e.name, func(t *testing.T) {
+			t.Parallel()
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			t.Cleanup(cancel)
 			d := &desk{era: e, t: t, ctx: ctx, stack: s, client: http.DefaultClient}

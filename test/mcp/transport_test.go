@@ -96,7 +96,9 @@ func TestSilentStreamOpensAtOnceAndStaysOpen(t *testing.T) {
 
 			heard := make(chan string, 2)
 			client := newClient(&mcp.ClientOptions{
-				ProgressNotificationHandler: func(_ context.Context, request *mcp.ProgressNotificationClientRequest) { heard <- request.Params.Message },
+				ProgressNotificationHandler: func(_ context.Context, request *mcp.ProgressNotificationClientRequest) {
+					heard <- request.Params.Message
+				},
 			})
 			// Connect waits for the stream's headers, past any deadline of its context.
 			// Without retries, what is heard later came on that first stream.

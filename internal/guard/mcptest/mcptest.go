@@ -90,28 +90,28 @@ func List(tools ...string) guardtest.Exchange { return Ask("tools/list", `{}`, T
 
 // Want runs e, and checks the action and that each of findings starts one that was
 // recorded. Less than a redaction must change nothing.
-func Want(t testing.TB, g *guardtest.Guard, e guardtest.Exchange, action decision.Action, findings ...string) *guardtest.Result {
-	t.Helper()
-	r := g.In(t).Do(e)
+func Want(tb testing.TB, g *guardtest.Guard, e guardtest.Exchange, action decision.Action, findings ...string) *guardtest.Result {
+	tb.Helper()
+	r := g.In(tb).Do(e)
 	if r.Action() != action {
-		t.Errorf("action %s, want %s; findings %q, reply %.400q", r.Action(), action, r.Findings(), r.Response)
+		tb.Errorf("action %s, want %s; findings %q, reply %.400q", r.Action(), action, r.Findings(), r.Response)
 	} else if (action == decision.Allow || action == decision.Warn) && (r.Request != e.Request || r.Response != e.Response) {
-		t.Errorf("the bytes changed:\nrequest %.400q\nreply   %.400q", r.Request, r.Response)
+		tb.Errorf("the bytes changed:\nrequest %.400q\nreply   %.400q", r.Request, r.Response)
 	}
 	for _, want := range findings {
 		if !slices.ContainsFunc(r.Findings(), func(f string) bool { return strings.HasPrefix(f, want) }) {
-			t.Errorf("findings %q, want %s", r.Findings(), want)
+			tb.Errorf("findings %q, want %s", r.Findings(), want)
 		}
 	}
 	return r
 }
 
 // WantReply runs e, and checks that the client gets want.
-func WantReply(t testing.TB, g *guardtest.Guard, e guardtest.Exchange, want string) *guardtest.Result {
-	t.Helper()
-	r := g.In(t).Do(e)
+func WantReply(tb testing.TB, g *guardtest.Guard, e guardtest.Exchange, want string) *guardtest.Result {
+	tb.Helper()
+	r := g.In(tb).Do(e)
 	if got := Shorten(r.Response); got != want {
-		t.Errorf("findings %q\n got %.900q\nwant %.900q", r.Findings(), got, want)
+		tb.Errorf("findings %q\n got %.900q\nwant %.900q", r.Findings(), got, want)
 	}
 	return r
 }

@@ -17,7 +17,9 @@ const (
 	redactSecrets = "rules: [{match: {types: [secret]}, action: Redact}]"
 )
 
-func newGuard(t testing.TB, spec string) *gt.Guard { return gt.New(t, gt.Policy("p", spec), mcp.New()) }
+func newGuard(tb testing.TB, spec string) *gt.Guard {
+	return gt.New(tb, gt.Policy("p", spec), mcp.New())
+}
 
 // fill puts text in the place of $, and its base64 in the place of %.
 func fill(template, text string) string {
