@@ -88,7 +88,7 @@ func askAnthropic(ctx context.Context, x *exchange, c conversation) (answer, err
 
 func messageAnswer(message *anthropic.Message) (a answer, err error) {
 	if message.StopReason == "" {
-		return a, errors.New("the message has no stop reason")
+		return a, errUnfinished
 	}
 	for _, block := range message.Content {
 		a.Text += block.Text

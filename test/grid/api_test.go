@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"testing"
 )
@@ -79,6 +80,9 @@ type answer struct {
 	Reasoning, Text string
 	Calls           []call
 }
+
+// errUnfinished is for a reply that the SDK accepted, though it has no proper end.
+var errUnfinished = errors.New("the reply is unfinished")
 
 // reply is an answer that a provider is about to send.
 type reply struct {

@@ -109,7 +109,7 @@ func askChat(ctx context.Context, x *exchange, c conversation) (answer, error) {
 
 func chatAnswer(completion *openai.ChatCompletion, reasoning string) (answer, error) {
 	if len(completion.Choices) != 1 || completion.Choices[0].FinishReason == "" {
-		return answer{}, errors.New("the completion has no finished choice")
+		return answer{}, errUnfinished
 	}
 	message := completion.Choices[0].Message
 	a := answer{Reasoning: reasoning, Text: message.Content}

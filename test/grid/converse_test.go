@@ -3,8 +3,6 @@ package grid
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/document"
@@ -88,7 +86,7 @@ func askConverse(ctx context.Context, x *exchange, c conversation) (answer, erro
 func converseAnswer(output *bedrockruntime.ConverseOutput) (a answer, err error) {
 	message, ok := output.Output.(*types.ConverseOutputMemberMessage)
 	if !ok {
-		return a, fmt.Errorf("the output is a %T", output.Output)
+		return a, errUnfinished
 	}
 	for _, block := range message.Value.Content {
 		switch block := block.(type) {
@@ -109,7 +107,7 @@ func converseAnswer(output *bedrockruntime.ConverseOutput) (a answer, err error)
 
 func joinConverse(stream *bedrockruntime.ConverseStreamEventStream) (a answer, err error) {
 	defer stream.Close()
-	unfinished := errors.New("the message did not stop")
+	unfinished := errUnfinished
 	for event := range stream.Events() {
 		switch event := event.(type) {
 		case *types.ConverseStreamOutputMemberContentBlockStart:

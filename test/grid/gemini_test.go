@@ -155,7 +155,7 @@ func (g *geminiAccumulator) addCall(piece *genai.FunctionCall) {
 
 func (g *geminiAccumulator) result() (answer, error) {
 	if !g.finished {
-		return answer{}, errors.New("the candidate did not finish")
+		return answer{}, errUnfinished
 	}
 	return g.answer, nil
 }

@@ -1,11 +1,13 @@
 package grid
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
 )
 
 func eachStream(t *testing.T, test func(t *testing.T, s setup)) {
@@ -69,5 +71,18 @@ func TestStreamThatEndsInMidSecretIsTheSDKsOwnError(t *testing.T) {
 		x.wantOneAttempt()
 		x.wantNoneAtClient(secret)
 		x.wantAction(responsePhase, decision.Fail)
+	})
+}
+
+// In STREAMED mode the status has left before the body is read.
+func TestBlockWithoutAStatusIsStillAnError(t *testing.T) {
+	running := private(t, stack.Options{Mode: stack.Streamed})
+	eachAPI(t, editableAPIs, func(t *testing.T, a api) {
+		x := setup{api: a, stack: running, policy: blocking}.play(t, inOutput.withSecret())
+		if x.err == nil || errors.Is(x.err, errUnfinished) {
+			t.Errorf("the SDK took %q for a success", x.received.plain)
+		}
+		x.wantOneAttempt()
+		x.wantNoneAtClient(secret)
 	})
 }
