@@ -174,3 +174,11 @@ func TestMCPAuditRecordsDriftAndChangesNothing(t *testing.T) {
 	g.Do(mt.List(sendTool))
 	mt.Want(t, g, mt.List(swapped), decision.Allow, "pin/changed")
 }
+
+func TestMCPPinnedServerIsRecognisedWithoutHints(t *testing.T) {
+	g := newMCPGuard(t, "", pinOf(t, `aliases: ["http://api.test/rpc"]`, readTool))
+	r := g.Do(gt.Exchange{Path: "/rpc", Request: `{"pad":1,"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"send"}}`})
+	if r.Forwarded {
+		t.Errorf("the call to an unknown tool was forwarded, with findings %v", r.Findings())
+	}
+}

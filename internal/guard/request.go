@@ -21,6 +21,7 @@ const (
 func (x *Exchange) openRequest(head *wire.Head) {
 	d := &x.request
 	x.head = head
+	head.Pinned = len(x.snapshot.pins) > 0 && len(x.server(head.Path).pins) > 0
 	for _, protocol := range x.engine.config.Protocols {
 		if claim, ok := protocol(head); ok {
 			x.claims = append(x.claims, claim)
@@ -70,9 +71,41 @@ func (x *Exchange) openRequestBody() {
 		d.boundary = new(jsondoc.Boundary) // To the proxy, the body of an upgrade has no end.
 	}
 	// A client that expects 100 Continue sends no body until the upstream has the headers.
-	if d.access == BodyOnly || header.Get("expect") != "" {
+	if d.access != BodyOnly && header.Get("expect") == "" {
+		return
+	}
+	if refusal := x.decideHead(); refusal != nil {
+		d.refuse(*refusal)
+	} else {
 		d.releaseEarly()
 	}
+}
+
+// decideHead judges the texts in headers that are about to leave. Only a refusal is
+// recorded, since they are judged again with the body.
+func (x *Exchange) decideHead() *wire.Refusal {
+	for i := range x.claims {
+		claim := &x.claims[i]
+		if claim.HeadParts == nil {
+			continue
+		}
+		m := wire.Message{Parts: claim.HeadParts()}
+		if len(m.Parts) == 0 {
+			continue
+		}
+		undecided := x.claim
+		x.claim = claim
+		t := x.newTrial(policy.PhaseRequest)
+		if len(t.examine(&m)) > 0 {
+			t.decide(false)
+		}
+		if refusal := t.refusal(); refusal != nil {
+			t.record()
+			return refusal
+		}
+		x.claim = undecided
+	}
+	return nil
 }
 
 // recognise tries to settle the protocol from the request body so far.

@@ -49,6 +49,8 @@ type Head struct {
 	// Header includes ":authority".
 	Header  Header
 	HasBody bool
+	// Pinned says that the request goes to a server that is known to speak MCP.
+	Pinned bool
 }
 
 // NewHead returns the head of a request for target, which is a path and a query.

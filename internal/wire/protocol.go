@@ -23,6 +23,9 @@ type Claim struct {
 	// Recognise settles the claim from the start of the body. It is nil if the
 	// head is proof enough.
 	Recognise func(*jsondoc.Outline) Recognition
+	// HeadParts are texts in the headers. They are judged first if the headers
+	// must leave before the body has been read.
+	HeadParts func() []Part
 	// IgnoreReply says that a successful reply holds no text, as with embeddings.
 	IgnoreReply bool
 }

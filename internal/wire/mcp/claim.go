@@ -42,14 +42,15 @@ func New() wire.Protocol {
 		default:
 			claim.Recognise = recogniseByMethod
 		}
-		claim.Codec = &codec{head: h, memory: memory, certain: named && claim.Named}
+		c := &codec{head: h, memory: memory, certain: named && claim.Named}
+		claim.Codec, claim.HeadParts = c, c.mirroredParts
 		return claim, true
 	}
 }
 
 // isNamed reports whether the head alone points to MCP. A server may sit on any path.
 func isNamed(h *wire.Head) bool {
-	return h.EndsWith("/mcp") || legacySession(h) != "" && h.EndsWith("/sse", "/message", "/messages") ||
+	return h.Pinned || h.EndsWith("/mcp") || legacySession(h) != "" && h.EndsWith("/sse", "/message", "/messages") ||
 		slices.ContainsFunc(h.Header, func(f wire.Field) bool { return strings.HasPrefix(f.Name, "mcp-") })
 }
 

@@ -18,12 +18,7 @@ func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value
 	if claimed := c.head.Header.Get("mcp-method"); claimed != "" && method != "" && claimed != method {
 		c.reportMismatch(m, "Mcp-Method")
 	}
-	var mirrors wire.Header
-	for _, f := range c.head.Header {
-		if f.Name == "mcp-name" || strings.HasPrefix(f.Name, "mcp-param-") {
-			mirrors = append(mirrors, wire.Field{Name: f.Name, Value: decodeMirror(f.Value)})
-		}
-	}
+	mirrors := c.mirrors()
 	if len(mirrors) == 0 {
 		return false
 	}
@@ -49,6 +44,25 @@ func (c *codec) readMirrors(m *wire.Message, method string, params jsondoc.Value
 		}
 	}
 	return loose
+}
+
+// mirrors returns the headers that copy values of the body, decoded.
+func (c *codec) mirrors() wire.Header {
+	var mirrors wire.Header
+	for _, f := range c.head.Header {
+		if f.Name == "mcp-name" || strings.HasPrefix(f.Name, "mcp-param-") {
+			mirrors = append(mirrors, wire.Field{Name: f.Name, Value: decodeMirror(f.Value)})
+		}
+	}
+	return mirrors
+}
+
+func (c *codec) mirroredParts() []wire.Part {
+	var m wire.Message
+	for _, f := range c.mirrors() {
+		m.Add(wire.Part{Surface: surface.ToolCall, Tool: decodeMirror(c.head.Header.Get("mcp-name")), Literal: f.Value})
+	}
+	return m.Parts
 }
 
 func (c *codec) reportMismatch(m *wire.Message, header string) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/guard"
 	gt "github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
 	mt "github.com/shieldmesh/shieldmesh/internal/guard/mcptest"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -76,6 +77,16 @@ func TestSecretInAHeaderThatCannotFollowIsBlocked(t *testing.T) {
 	} {
 		if r := mt.Want(t, g, e, decision.Block, "secret/"); r.Forwarded {
 			t.Errorf("%s: it was forwarded", name)
+		}
+	}
+}
+
+func TestHeadersThatLeaveFirstAreJudgedFirst(t *testing.T) {
+	for value, refused := range map[string]bool{gt.Secret: true, inBase64(gt.Secret): true, "eu-west": false} {
+		x := newGuard(t, "").Begin(guard.Transport{Request: guard.BodyOnly})
+		step := x.RequestHeaders(wire.NewHead(http.MethodPost, "/mcp", wire.Header{{Name: "mcp-param-k", Value: value}}, true))
+		if x.Close(); (step.Reply != nil) != refused || (step.Head == nil) != refused {
+			t.Errorf("%.8s: reply %v, head %v", value, step.Reply, step.Head)
 		}
 	}
 }
