@@ -165,6 +165,12 @@ type ToolSettings struct {
 	// Match is the tools' name. "*" matches any run of characters.
 	Match string `json:"match"`
 
+	// Labels are untrusted, private or sink. They are reserved for flow control,
+	// and have no effect in this version.
+	// +kubebuilder:validation:items:Enum=untrusted;private;sink
+	// +optional
+	Labels []string `json:"labels,omitempty"`
+
 	// OutputSchema is a JSON Schema that results must meet, beside any that the
 	// server declares. It also covers JSON that comes as text.
 	// +optional

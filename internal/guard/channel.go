@@ -28,6 +28,10 @@ type channel struct {
 	length, settled int
 	ended           bool
 	redactor        redactor
+	// complete says that the text has been declared whole, and has not grown since.
+	complete bool
+	// resumedAt is the length of the text that had left before the channel went on.
+	resumedAt int
 	// watchedOnly says that no policy is enforced, so nothing waits.
 	watchedOnly bool
 
@@ -94,7 +98,7 @@ func (cs *channels) write(d *wire.Delta) piece {
 		ch.arguments, ch.length, cs.size = append(ch.arguments, text...), ch.length+len(text), cs.size+len(text)
 	default:
 		ch.part.Locked = ch.part.Locked || d.Locked
-		ch.part.Value = d.Value
+		ch.part.Value, ch.complete = d.Value, false
 		cs.scan(ch, d.Value.Text())
 		ch.part.Value = jsondoc.Value{}
 	}
@@ -126,10 +130,9 @@ func (cs *channels) channel(d *wire.Delta) *channel {
 	}
 	for _, before := range slices.Backward(cs.ended) {
 		if before.id == ch.id {
-			// Findings that lie wholly in the old text have been counted.
-			ch.part.Repeat = true
-			cs.scan(ch, before.context())
-			ch.part.Repeat = d.Repeat
+			sent := before.context()
+			ch.resumedAt = len(sent)
+			cs.scan(ch, sent)
 			break
 		}
 	}
@@ -153,7 +156,12 @@ func (cs *channels) scan(ch *channel, text string) {
 func (cs *channels) report(ch *channel, c *policyCase, found []detect.Finding, err error) {
 	c.fail(decision.CauseDetector, err)
 	for _, f := range found {
-		cs.found = append(cs.found, channelHit{hit{f, c, cs.trial.observe(c, &ch.part, f, "")}, ch})
+		if f.End <= ch.resumedAt {
+			continue
+		}
+		part := ch.part
+		part.Locked = part.Locked || f.Start < ch.resumedAt
+		cs.found = append(cs.found, channelHit{hit{f, c, cs.trial.observe(c, &part, f, "")}, ch})
 	}
 }
 
@@ -175,7 +183,11 @@ func (ch *channel) context() string {
 
 func (cs *channels) end(which wire.End) {
 	cs.endWhere(func(ch *channel) bool {
-		return ch.id.Group == which.Group && (which.Surface == "" || which.Surface == ch.part.Surface)
+		if ch.id.Group != which.Group || which.Surface != "" && which.Surface != ch.part.Surface {
+			return false
+		}
+		ch.complete = true
+		return !which.Provisional || ch.call != nil
 	})
 }
 
@@ -222,14 +234,14 @@ func (cs *channels) endCall(ch *channel, announce bool) {
 }
 
 // abandon ends every channel unfinished. It drops unsettled text and open calls,
-// and reports whether there were any.
-func (cs *channels) abandon() (dropped bool) {
+// and reports whether there were any. Up to spared bytes of a text are kept.
+func (cs *channels) abandon(spared int) (dropped bool) {
 	for _, ch := range cs.open {
 		switch {
-		case ch.watchedOnly:
+		case ch.watchedOnly, ch.complete:
 		case ch.call != nil:
 			ch.abandoned, dropped = true, true
-		case ch.settled < ch.length:
+		case ch.length-ch.settled > spared:
 			ch.redactor.add(cut{Finding: detect.Finding{Start: ch.settled, End: ch.length}})
 			dropped = true
 		}

@@ -50,6 +50,8 @@ type direction struct {
 	replaced bool
 	// looks counts the tries at recognising the body, and lookedAt is its size at the last.
 	looks, lookedAt int
+	// mayBeJSON says that a body labelled as an event stream has yet to look like one.
+	mayBeJSON bool
 	// stream reads the response, if it is one. It may be collected all the same.
 	stream *stream
 }
@@ -97,14 +99,11 @@ func (d *direction) write(chunk []byte, end bool) Step {
 // not possible.
 func (d *direction) open(header wire.Header) *wire.Gap {
 	d.state = collecting
-	switch d.access {
-	case NoBody:
-		return &wire.Gap{Kind: gapBodyMode, Detail: "Envoy's " + d.phase + "_body_mode is NONE"}
-	case PartialBody:
-		return &wire.Gap{Kind: gapPartialBodyMode, Detail: "Envoy's " + d.phase + "_body_mode is not FULL_DUPLEX_STREAMED, BUFFERED or STREAMED"}
-	case BodyOnly:
+	if gap := d.accessGap(); gap != nil {
+		return gap
+	}
+	if d.access == BodyOnly {
 		d.boundary = new(jsondoc.Boundary)
-	case HoldsHeaders:
 	}
 	chain, err := coding.Parse(header.Get("content-encoding"))
 	if err != nil {
@@ -113,6 +112,18 @@ func (d *direction) open(header wire.Header) *wire.Gap {
 	length, _ := strconv.Atoi(header.Get("content-length")) // It is only a hint.
 	d.body = body{chain: chain, expected: length, limit: d.x.engine.config.Limits.Body}
 	return nil
+}
+
+// accessGap returns the gap if the proxy does not show the whole body.
+func (d *direction) accessGap() *wire.Gap {
+	switch d.access {
+	case NoBody:
+		return &wire.Gap{Kind: gapBodyMode, Detail: "Envoy's " + d.phase + "_body_mode is NONE"}
+	case PartialBody:
+		return &wire.Gap{Kind: gapPartialBodyMode, Detail: "Envoy's " + d.phase + "_body_mode is not FULL_DUPLEX_STREAMED, BUFFERED or STREAMED"}
+	default:
+		return nil
+	}
 }
 
 func (d *direction) collect(chunk []byte, end bool) {
@@ -157,6 +168,9 @@ func (d *direction) inspect(next state) {
 		return
 	}
 	edited, refusal := d.x.inspectBody(d)
+	if refusal == nil {
+		refusal = d.x.decideUnseenResponse()
+	}
 	if refusal != nil {
 		d.refuse(*refusal)
 		return
@@ -189,6 +203,14 @@ func (d *direction) trail(chunk []byte, end bool) {
 
 // flow feeds a stream.
 func (d *direction) flow(chunk []byte, end bool) {
+	if d.mayBeJSON && !jsondoc.IsBlank(chunk) {
+		// Clients that asked for no stream read it as JSON, whatever its label.
+		if d.mayBeJSON = false; bytes.HasPrefix(jsondoc.TrimStart(chunk), []byte("{")) {
+			d.state, d.stream, d.boundary = collecting, nil, new(jsondoc.Boundary)
+			d.collect(chunk, end)
+			return
+		}
+	}
 	if err := d.body.add(chunk, end, nil); errors.Is(err, errTooLarge) {
 		d.stream.cutOff(tooLarge("one decompressed piece of the stream", "--max-body", d.body.limit))
 	} else if err != nil {
@@ -225,7 +247,11 @@ func (d *direction) skip(gap *wire.Gap) {
 		x.disown(PassedRoute)
 		return
 	}
-	if refusal := x.decideGap(d.phase, gap); refusal != nil {
+	refusal := x.decideGap(d.phase, gap)
+	if refusal == nil {
+		refusal = x.decideUnseenResponse()
+	}
+	if refusal != nil {
 		d.refuse(*refusal)
 	} else {
 		d.pass()

@@ -39,7 +39,8 @@ type Limits struct {
 	Body int
 	// Event bounds one event of a stream.
 	Event int
-	// Held bounds the events of one stream that wait for a verdict.
+	// Held bounds the events of one stream that wait for a verdict, each
+	// counted with the memory that it takes beside its bytes.
 	Held int
 	// Depth bounds the nesting of JSON.
 	Depth int
@@ -52,7 +53,7 @@ type Limits struct {
 // DefaultLimits returns limits above what agents really send.
 func DefaultLimits() Limits {
 	return Limits{
-		Body: 32 << 20, Event: 16 << 20, Held: 64 << 20, Depth: jsondoc.DefaultMaxDepth,
+		Body: 32 << 20, Event: 16 << 20, Held: 128 << 20, Depth: jsondoc.DefaultMaxDepth,
 		Buffered: 256 << 20, Rego: 2 * time.Second,
 	}
 }

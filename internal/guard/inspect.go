@@ -42,7 +42,7 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 		if isRequest || x.status == http.StatusOK || x.isMCP() && startsJSON(plain) {
 			return nil, x.decideGap(d.phase, parseGap(err))
 		}
-		messages = []wire.Message{x.plainText(plain)} // Such as a gateway's error page.
+		return x.inspectPage(plain)
 	}
 
 	var ed jsondoc.Editor
@@ -59,14 +59,34 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 func inspectWholeStream(s *stream, plain []byte) ([]byte, *wire.Refusal) {
 	s.whole = true
 	s.write(plain, true)
-	if refusal := s.trial.refusal(); refusal != nil {
-		return nil, refusal
+	if s.refusal != nil {
+		return nil, s.refusal
 	}
 	if out := s.take(); !bytes.Equal(out, plain) {
 		s.close()
 		return append([]byte{}, out...), nil
 	}
 	return nil, nil
+}
+
+// inspectPage decides on a reply that is not JSON, such as a gateway's error page.
+// It is redacted in place, so that its status and its advice to retry survive.
+func (x *Exchange) inspectPage(plain []byte) ([]byte, *wire.Refusal) {
+	part := x.plainText(plain).Parts[0]
+	part.Locked = false
+	t := x.newTrial(policy.PhaseResponse)
+	var flagged flaggedPart
+	t.examinePart(&flagged, &part)
+	t.decide(true)
+	t.record()
+	switch scope, spans := flagged.plan(); {
+	case t.refusal() != nil || scope == "":
+		return nil, t.refusal()
+	case scope == policy.ScopeSpan:
+		return jsondoc.Apply(part.Literal, spans), nil
+	default:
+		return []byte(notice), nil
+	}
 }
 
 // plainText is the message for text of a reply that is outside any JSON.

@@ -9,7 +9,6 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
-	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
@@ -28,7 +27,7 @@ func (t *trial) prepare(m *wire.Message) *hardening {
 	var h *hardening
 	for i := range m.Parts {
 		p := &m.Parts[i]
-		if p.Surface == surface.System && p.Value.Kind() == jsondoc.String {
+		if p.IsPrompt() {
 			request.Prompts = append(request.Prompts, p.Value.Text())
 		}
 		if p.Anchor {

@@ -62,11 +62,15 @@ func (x *Exchange) describe(c *policyCase) decision.Policy {
 	return p
 }
 
-// loggable returns a name that a peer chose, cut short, or a mask if it holds a secret.
+// loggable returns a name that a peer chose, cut short, or a mask if it holds a
+// secret or a sentence.
 func (x *Exchange) loggable(name string) string {
 	const shorterThanAnySecret = 16
 	if len(name) < shorterThanAnySecret {
 		return name
+	}
+	if strings.Count(name, " ") > 2 {
+		return defaultRedaction
 	}
 	text := wire.NewText(&wire.Part{Literal: name[:min(len(name), 8*maxNameBytes)]})
 	found, err := x.snapshot.fallback.scanner.Scan(&text, surface.System)

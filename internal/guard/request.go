@@ -169,8 +169,12 @@ func (x *Exchange) disown(reason string) {
 		reason = PassedRoute
 	}
 	x.claim, x.claims = nil, nil
-	x.engine.config.Recorder.Passed(reason)
-	x.request.pass()
+	if reason != PassedRoute || !x.decideRoute() {
+		x.engine.config.Recorder.Passed(reason)
+	}
+	if x.claim = nil; x.request.state != closed {
+		x.request.pass()
+	}
 }
 
 // wantsPlainReply reports whether to ask the upstream not to compress.

@@ -17,7 +17,7 @@ func (x *Exchange) openResponse(status int, header wire.Header, end bool) {
 	d := &x.response
 	x.status = status
 	mediaType := header.MediaType()
-	if !x.claimsResponse() || status == http.StatusSwitchingProtocols ||
+	if d.state == passing || !x.claimsResponse() || status == http.StatusSwitchingProtocols ||
 		x.isTentative() && (mediaType != sse.MediaType || header.Get("content-encoding") != "") {
 		d.pass()
 		return
@@ -34,7 +34,8 @@ func (x *Exchange) openResponse(status int, header wire.Header, end bool) {
 		d.skip(gap)
 		return
 	}
-	if x.succeeded() || mediaType == sse.MediaType {
+	if x.succeeded() {
+		d.mayBeJSON = mediaType == sse.MediaType && len(d.body.chain) == 0 && !x.isTentative()
 		x.startStream(mediaType)
 	}
 	if d.access == BodyOnly {
@@ -48,6 +49,17 @@ func (x *Exchange) openHeadlessResponse() {
 	} else if gap := d.open(nil); gap != nil {
 		d.skip(gap)
 	}
+}
+
+// decideUnseenResponse decides, before the request leaves, on a response whose body
+// the proxy will not show. It may not show the headers either.
+func (x *Exchange) decideUnseenResponse() *wire.Refusal {
+	d := &x.response
+	if d.access != NoBody || d.state != unopened || x.claim.IgnoreReply || x.head.IsUpgrade() {
+		return nil
+	}
+	d.state = passing
+	return x.decideGap(d.phase, d.accessGap())
 }
 
 // claimsResponse reports whether the response is ours to read. It may come before

@@ -31,6 +31,8 @@ type snapshot struct {
 	// a wildcard, or "" for all.
 	byHost   map[string][]int
 	fallback *loadedPolicy
+	// watchesRoutes says that some policy has a rule for unknown routes.
+	watchesRoutes bool
 	// pins holds the pins under each address of their servers.
 	pins map[string][]*pin.Pin
 }
@@ -79,7 +81,7 @@ func (e *Engine) Load(set *manifest.Set) ([]string, error) {
 	var names []string
 	for _, source := range set.Policies {
 		object := source.Object
-		scanner, err := e.config.Library.Scanner(&object.Spec.Detectors)
+		scanner, err := e.config.Library.Scanner(&object.Spec.Detectors, object.Spec.Rules...)
 		if fault, ok := errors.AsType[*scan.SettingsError](err); ok {
 			return nil, source.ErrorAt("spec.detectors."+fault.Field, fault.Err)
 		} else if err != nil {
@@ -143,7 +145,7 @@ func (s *snapshot) add(p *loadedPolicy) {
 		key := address.Host(strings.TrimPrefix(host, "*"))
 		s.byHost[key] = append(s.byHost[key], len(s.policies))
 	}
-	s.policies = append(s.policies, p)
+	s.policies, s.watchesRoutes = append(s.policies, p), s.watchesRoutes || watchesRoutes(p.spec)
 }
 
 // forHost returns the policies that select host, in the order of their files.

@@ -32,8 +32,9 @@ type stream struct {
 	decided bool
 	// unread says that inspection has stopped and the rest passes.
 	unread bool
-	// ended says that the stream was ended with an error of ours.
-	ended bool
+	// ended says that the stream was ended with refusal.
+	ended   bool
+	refusal *wire.Refusal
 	// unrecorded says that there is a decision to record when the stream closes.
 	unrecorded bool
 }
@@ -65,8 +66,10 @@ func (s *stream) write(plain []byte, end bool) {
 			s.giveUp(&wire.Gap{Kind: wire.GapMalformed, Detail: err.Error()})
 		case whole && len(e.frame.Raw) > limits.Event || !whole && len(s.rest) > limits.Event:
 			s.giveUp(tooLarge("an event", "--max-event", limits.Event))
-		case max(s.queue.size, s.channels.size) > limits.Held:
+		case max(s.queue.footprint(), s.channels.size) > limits.Held:
 			s.giveUp(tooLarge("the held part of the stream", "--max-held", limits.Held))
+		case s.queue.count%1024 == 1023 && !s.x.account():
+			s.fail(decision.CauseOverload, errOverload)
 		case !whole:
 			s.queue.keepAlive()
 			return
@@ -118,7 +121,7 @@ func (s *stream) read(e *event) {
 	}
 	switch {
 	case e.event.Failed:
-		s.abandon()
+		s.abandon(0)
 	case e.event.Final:
 		s.channels.endAll()
 	default:
@@ -164,7 +167,9 @@ func (s *stream) settle(last bool) {
 
 // finish handles the end of the upstream's body.
 func (s *stream) finish() {
-	dropped := s.abandon()
+	// Some upstreams just stop. So few bytes are the end of a word, not most of a secret.
+	const harmlessBytes = 8
+	dropped := s.abandon(harmlessBytes)
 	if s.settle(true); dropped && !s.ended {
 		s.refuse(*s.x.unavailable(errCutShort.Error()))
 	}
@@ -172,8 +177,8 @@ func (s *stream) finish() {
 
 // abandon drops the text and the calls that the upstream left unfinished, since
 // they may be the start of a secret. It reports whether there were any.
-func (s *stream) abandon() bool {
-	dropped := s.channels.abandon()
+func (s *stream) abandon(spared int) bool {
+	dropped := s.channels.abandon(spared)
 	if dropped {
 		s.trial.interrupt(errCutShort)
 	}
@@ -191,7 +196,7 @@ func (s *stream) giveUp(gap *wire.Gap) {
 // cutOff ends a stream whose bytes can no longer be decoded, whatever the policies say.
 func (s *stream) cutOff(gap *wire.Gap) {
 	s.trial.observeGap(gap)
-	s.channels.abandon()
+	s.channels.abandon(0)
 	if s.settle(false); !s.ended {
 		s.trial.interrupt(errors.New(gap.Detail))
 		s.refuse(*s.x.unavailable(gap.Detail))
@@ -219,7 +224,7 @@ func (s *stream) stop() {
 func (s *stream) refuse(r wire.Refusal) {
 	s.queue.discard()
 	s.queue.emit(s.codec.Refuse(r, s.queue.started))
-	s.rest, s.ended = nil, true
+	s.rest, s.ended, s.refusal = nil, true, &r
 }
 
 // take returns the bytes released since the last call.

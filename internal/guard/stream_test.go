@@ -88,7 +88,23 @@ func TestTextAfterTheEndIsStillRead(t *testing.T) {
 	wantText(t, g.Do(gt.ChatStream(content("Hi "), gt.ChatFinish, content(gt.Secret), gt.ChatFinish)).Response, "[REDACTED]")
 	r := g.Do(gt.ChatStream(content("ghp_"), gt.ChatFinish, content(gt.Secret[4:]), gt.ChatFinish))
 	wantText(t, r.Response)
-	wantAction(t, r, decision.Redact)
+	wantAction(t, r, decision.Block) // Its start has left, so it cannot be redacted.
+}
+
+func TestStreamThatJustStopsKeepsItsLastWord(t *testing.T) {
+	e := gt.ChatStream(content("A token starts with ", "gh"))
+	wantUntouched(t, e, newGuard(t).Do(e))
+}
+
+func TestBufferedStreamThatIsCutShortHasAStatus(t *testing.T) {
+	if r := newGuard(t, "streaming: Buffer").Do(gt.ChatStream(content(gt.Secret[:30]))); r.Status != 503 {
+		t.Errorf("status %d", r.Status)
+	}
+}
+
+func TestEmptyEventsCountAgainstTheHoldLimit(t *testing.T) {
+	g := newGuardWith(t, func(c *guard.Config) { c.Limits.Held = 1 << 20 })
+	wantText(t, g.Do(gt.ChatStream(callEvent(0, "f", "{"), strings.Repeat("\n", 5000))).Response, "--max-held")
 }
 
 func TestTextOutsideTheDataIsRead(t *testing.T) {

@@ -23,6 +23,9 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 		} else {
 			matched[tool.Match] = path
 		}
+		each(v, path+".labels", tool.Labels, maxListLength, func(path, label string) {
+			oneOf(v, path, label, "untrusted", "private", "sink")
+		})
 		if tool.MaxFieldLength < 0 {
 			v.fail(path+".maxFieldLength", "must not be negative")
 		}

@@ -83,7 +83,9 @@ func (e *SettingsError) Error() string { return e.Field + ": " + e.Err.Error() }
 func (e *SettingsError) Unwrap() error { return e.Err }
 
 // Scanner returns a scanner with the detectors of spec, which must not change.
-func (l *Library) Scanner(spec *v1alpha1.Detectors) (*Scanner, error) {
+// The policy's rules can add to the surfaces that are searched for personal data.
+func (l *Library) Scanner(spec *v1alpha1.Detectors, rules ...v1alpha1.Rule) (*Scanner, error) {
+	spec = withNamedPIISurfaces(spec, rules)
 	settings, err := json.Marshal(spec)
 	if err != nil {
 		return nil, fmt.Errorf("encoding detector settings: %w", err)

@@ -69,6 +69,8 @@ type Text interface {
 	// Joined returns another reading of the text, if it has one, and a map from
 	// its offsets to those of String.
 	Joined() (joined string, locate func(int) int)
+	// Obscured reports whether the text has escapes that String could not decode.
+	Obscured() bool
 }
 
 // Scan returns the findings in text, in the order of [detect.Compare]. The caller
@@ -88,7 +90,7 @@ func (s *Scanner) scanCached(text Text, on surface.Surface) ([]detect.Finding, e
 		return nil, nil
 	}
 	if slices.Contains(replySurfaces, on) {
-		return run(s.fixed, text, on) // A reply comes back on another surface, if at all.
+		return s.scanFixed(text, on) // A reply comes back on another surface, if at all.
 	}
 	source, form := text.Source()
 	key := findingsKey{sha256.Sum256(source), s.settings, on, form}
@@ -97,10 +99,25 @@ func (s *Scanner) scanCached(text Text, on surface.Surface) ([]detect.Finding, e
 		return found, nil
 	}
 	s.library.misses.Add(1)
-	found, err := run(s.fixed, text, on)
+	found, err := s.scanFixed(text, on)
 	if err == nil {
 		s.library.findings.Set(key, found)
 	}
+	return found, err
+}
+
+func (s *Scanner) scanFixed(text Text, on surface.Surface) ([]detect.Finding, error) {
+	found, err := run(s.fixed, text, on)
+	if !text.Obscured() {
+		return found, err
+	}
+	// Blocking a history would end the conversation, so only a call counts as malformed.
+	gap := detect.Finding{Type: detect.Uninspected, Kind: "unparsed_json", Severity: detect.Medium, Score: 1}
+	if on == surface.ToolCall {
+		gap.Kind, gap.Severity = "malformed", detect.High
+	}
+	found = append(found, gap)
+	slices.SortFunc(found, detect.Compare)
 	return found, err
 }
 

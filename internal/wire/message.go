@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -59,6 +60,19 @@ type Part struct {
 	// Result marks the body of a tool result, which spotlighting wraps and a
 	// policy's schema covers.
 	Result bool
+}
+
+// IsPrompt reports whether p is the text of a system prompt, not one of the request's settings.
+func (p *Part) IsPrompt() bool {
+	if p.Surface != surface.System || p.Value.Kind() != jsondoc.String {
+		return false
+	}
+	switch string(p.Value.Name().Bytes()) {
+	case "", "text", "content", "instructions", "system":
+		return true
+	default:
+		return p.Anchor
+	}
 }
 
 // GroupDocuments is the group of a request's documents. Citations in the reply
@@ -162,8 +176,16 @@ func (m *Message) AddOthers(base Part, v jsondoc.Value, known ...string) {
 	for name, value := range v.Members() {
 		if !slices.Contains(known, string(name.Bytes())) {
 			m.AddValue(base, value)
+			if !isFieldName(name.Bytes()) {
+				m.AddValue(base, name)
+			}
 		}
 	}
+}
+
+// isFieldName reports whether a name is too short or too plain to carry anything.
+func isFieldName(name []byte) bool {
+	return len(name) < 9 || len(name) <= 32 && len(bytes.Trim(name, "abcdefghijklmnopqrstuvwxyz_")) == 0
 }
 
 // AddGap reports v, if it exists, as unread content of the place that base names.

@@ -120,4 +120,7 @@ type End struct {
 	Group int
 	// Surface, if set, limits it to the channels of that surface.
 	Surface surface.Surface
+	// Provisional says that texts may go on all the same. They stay open until the
+	// stream ends, and are complete if nothing has been added. Calls do end.
+	Provisional bool
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -22,7 +23,8 @@ type Text struct {
 	// leaves are the names and scalars within text, in order, if it is JSON.
 	leaves []leaf
 	// nested says that they are in a document of their own, inside a string.
-	nested bool
+	nested   bool
+	obscured bool
 }
 
 type leaf struct {
@@ -72,13 +74,23 @@ func (t *Text) String() string {
 	return t.text
 }
 
+// Obscured reports whether the text is like JSON that could not be parsed, and hides
+// letters or digits in escapes. A lenient parser would read more in it than detectors can.
+func (t *Text) Obscured() bool {
+	_ = t.String()
+	return t.obscured
+}
+
+var escapedAlphanumeric = regexp.MustCompile(`\\u00(?i:3[0-9]|[46][1-9a-f]|[57][0-9a])`)
+
 func (t *Text) readString(text []byte) {
-	if start := jsondoc.TrimStart(text); t.part.Nested && len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+	if start := jsondoc.TrimStart(text); t.part.Nested && len(start) > 0 && (start[0] == '{' || start[0] == '[' || start[0] == '"') {
 		if doc, err := jsondoc.Parse(text, jsondoc.Options{AllowDuplicates: true}); err == nil {
 			t.nested = true
 			t.flatten(doc.Root())
 			return
 		}
+		t.obscured = escapedAlphanumeric.Match(text)
 	}
 	t.text = string(text)
 }

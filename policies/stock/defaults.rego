@@ -65,6 +65,11 @@ _prompt_leak(f) := _redaction("default/prompt-leak-output", f) if {
 
 _exfiltration(f) := {"rule": "default/remote-content", "action": "Warn"} if {
 	f.kind in {"remote_image", "remote_resource"}
+} else := {"rule": "default/signed-reasoning", "action": "Warn"} if {
+	# A model that thinks about a web page writes its markup.
+	f.surface == "reasoning"
+	f.editable == false
+	f.severity != "critical"
 } else := _redaction("default/exfiltration-output", f) if {
 	f.surface in {"output", "reasoning"}
 } else := {"rule": "default/exfiltration", "action": "Warn"}
@@ -95,7 +100,7 @@ _uninspected(f) := {"rule": "default/unreadable", "action": "Block"} if {
 		"scan_budget", "websocket", "partial_body_mode",
 	}
 } else := {"rule": "default/not-text", "action": "Allow"} if {
-	f.kind in {"image", "audio", "video", "file", "server_history", "encrypted", "route"}
+	f.kind in {"image", "audio", "video", "file", "server_history", "route"}
 } else := {"rule": "default/uninspected", "action": "Warn"}
 
 # Signed reasoning cannot be edited, so a redaction there would block the reply.

@@ -107,7 +107,6 @@ test_uninspected[case] if {
 		"llm request uninspected video medium -": "Allow",
 		"llm request uninspected file medium -": "Allow",
 		"llm request uninspected server_history medium -": "Allow",
-		"llm request uninspected encrypted medium -": "Allow",
 		"llm request uninspected route medium -": "Allow",
 		"llm request uninspected body_mode medium -": "Warn default/uninspected",
 		"llm request uninspected x medium -": "Warn default/uninspected",

@@ -96,6 +96,7 @@ func unmask(name string) (visible string, disguised bool) {
 		return name, false
 	}
 	var b strings.Builder
+	borrowed := false
 	for _, r := range name {
 		switch {
 		case r < utf8.RuneSelf:
@@ -104,14 +105,15 @@ func unmask(name string) (visible string, disguised bool) {
 			disguised = true
 		default:
 			b.WriteString(confusable.Skeleton(string(r)))
+			borrowed = borrowed || r != 'ı' // Turkish names have the dotless i honestly.
 		}
 	}
-	return b.String(), disguised || isASCII(b.String())
+	return b.String(), disguised || borrowed && isASCII(b.String())
 }
 
-var alike = strings.NewReplacer("I", "l", "1", "l", "0", "O", "rn", "m", "vv", "w", "-", "_", ".", "_", " ", "")
+var alike = strings.NewReplacer("i", "l", "1", "l", "0", "o", "rn", "m", "vv", "w", "-", "", "_", "", ".", "", " ", "")
 
-func shapeOf(name string) string { return strings.ToLower(alike.Replace(name)) }
+func shapeOf(name string) string { return alike.Replace(strings.ToLower(name)) }
 
 func isASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })

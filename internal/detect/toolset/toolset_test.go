@@ -29,6 +29,8 @@ func TestCheck(t *testing.T) {
 		{"invisible character", []Tool{tool("send", 0), tool("se\u200bnd", 0)}, true, []string{"1 lookalike_name high"}},
 		{"capital I for l", []Tool{tool("read_file", 0), tool("read_fiIe", 0)}, true, []string{"1 lookalike_name medium"}},
 		{"case and separator", []Tool{tool("get_user", 0), tool("Get-User", 0)}, true, []string{"1 lookalike_name medium"}},
+		{"capitals", []Tool{tool("read_file", 0), tool("READ_FILE", 0), tool("readFile", 0)}, true, []string{"1 lookalike_name medium", "2 lookalike_name medium"}},
+		{"Turkish", []Tool{tool("ara_kayıt", 0)}, true, nil},
 		{"long on a server", []Tool{tool("a", 4000), tool("b", 4001)}, true, []string{"1 long_description medium"}},
 		{"long in a request", []Tool{tool("a", 16_000), tool("b", 16_001)}, false, []string{"1 long_description medium"}},
 	}

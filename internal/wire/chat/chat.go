@@ -3,6 +3,8 @@
 package chat
 
 import (
+	"strings"
+
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 	"github.com/shieldmesh/shieldmesh/internal/wire/openai"
@@ -17,7 +19,7 @@ var (
 		Codec: codec{"openai-completions", readPlainRequest}, Named: true, Recognise: wire.HasMember("prompt"),
 	}
 	embeddingsClaim = wire.Claim{
-		Codec: codec{"openai-embeddings", readPlainRequest}, Named: true, Recognise: wire.HasMember("input", "messages"),
+		Codec: codec{"openai-embeddings", readPlainRequest}, Named: true, Recognise: wire.HasMember("input", "messages", "prompt"),
 		IgnoreReply: true,
 	}
 )
@@ -29,12 +31,13 @@ func Claim(h *wire.Head) (wire.Claim, bool) {
 		return chatClaim, h.EndsWith("/chat/completions")
 	case !h.HasBody:
 		return wire.Claim{}, false
-	case h.EndsWith("/chat/completions"):
+	case h.EndsWith("/chat/completions", "/agents/completions"),
+		h.EndsWith(":rawpredict", ":streamrawpredict") && strings.Contains(h.Route, "/publishers/mistralai/"):
 		return chatClaim, true
 	case h.EndsWith("/completions"):
 		return completionsClaim, true
 	default:
-		return embeddingsClaim, h.EndsWith("/embeddings")
+		return embeddingsClaim, h.EndsWith("/embeddings", "/api/embed")
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 // or that are opaque and must be neither flagged nor edited.
 var messageFields = []string{
 	"role", "content", "refusal", "reasoning", "reasoning_content", "reasoning_details", "tool_calls",
-	"function_call", "audio", "images", "tool_call_id", "cache_control", "channel",
-	"extra_content", "thought_signature", "provider_metadata",
+	"function_call", "audio", "images", "tool_call_id", "cache_control",
+	"extra_content", "thought_signature",
 }
 
 // readMessage reads a message of a request or of a reply, and hands its tool
@@ -61,13 +61,22 @@ func readRest(m *wire.Message, part wire.Part, message jsondoc.Value) {
 	m.AddGap(wire.GapImage, part, message.Get("images"))
 	m.AddDependent(part.Group, message.Get("annotations"), "[]")
 	m.AddOthers(part, message.Get("function_call"), "arguments")
+	readExtraContent(m, part, message)
 	m.AddOthers(part, message, messageFields...)
+}
+
+// readExtraContent reads around the signature of Gemini's dialect.
+func readExtraContent(m *wire.Message, part wire.Part, holder jsondoc.Value) {
+	extra := holder.Get("extra_content")
+	m.AddOthers(part, extra, "google")
+	m.AddOthers(part, extra.Get("google"), "thought_signature")
 }
 
 // readCallRest reads all of a tool call but its arguments. The model writes the name too.
 func readCallRest(m *wire.Message, part wire.Part, call jsondoc.Value) {
 	m.AddOthers(part, call.Get("function"), "arguments")
 	m.AddOthers(part, call.Get("custom"), "input")
+	readExtraContent(m, part, call)
 	m.AddOthers(part, call, "id", "type", "function", "custom", "extra_content")
 }
 

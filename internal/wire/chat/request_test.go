@@ -91,16 +91,16 @@ func TestWhatIsNotReadIsReportedOrOpaque(t *testing.T) {
 	g := newGuard(t, redactSecrets)
 	part := func(part string) string { return `{"role":"user","content":[` + part + `]}` }
 	for template, want := range map[string]string{
-		part(`{"type":"image_url","image_url":{"url":"data:image/png;base64,$"}}`):     "image@user",
-		part(`{"type":"input_audio","input_audio":{"data":"$"}}`):                      "audio@user",
-		part(`{"type":"video_url","video_url":{"url":"$"}}`):                           "video@user",
-		part(`{"type":"file","file":{"file_id":"$"}}`):                                 "file@user",
-		part(`{"type":"file","file":{"file_data":"data:application/pdf;base64,$"}}`):   "file@user",
-		part(`{"type":"document_url","document_url":"$"}`):                             "file@user",
-		`{"role":"assistant","audio":{"id":"a"}}`:                                      "audio@assistant",
-		`"data_sources":[{"parameters":{"authentication":{"key":"$"}}}]`:               "server_history@tool_result",
-		`{"role":"assistant","reasoning_details":[{"data":"$","signature":"$"}]}`:      "",
-		`{"role":"assistant","tool_calls":[{"extra_content":{"google":{"sig":"$"}}}]}`: "",
+		part(`{"type":"image_url","image_url":{"url":"data:image/png;base64,$"}}`):                   "image@user",
+		part(`{"type":"input_audio","input_audio":{"data":"$"}}`):                                    "audio@user",
+		part(`{"type":"video_url","video_url":{"url":"$"}}`):                                         "video@user",
+		part(`{"type":"file","file":{"file_id":"$"}}`):                                               "file@user",
+		part(`{"type":"file","file":{"file_data":"data:application/pdf;base64,$"}}`):                 "file@user",
+		part(`{"type":"document_url","document_url":"$"}`):                                           "file@user",
+		`{"role":"assistant","audio":{"id":"a"}}`:                                                    "audio@assistant",
+		`"data_sources":[{"parameters":{"authentication":{"key":"$"}}}]`:                             "server_history@tool_result",
+		`{"role":"assistant","reasoning_details":[{"data":"$","signature":"$"}]}`:                    "",
+		`{"role":"assistant","tool_calls":[{"extra_content":{"google":{"thought_signature":"$"}}}]}`: "",
 	} {
 		e := request(secret(template))
 		if r := g.Do(e); r.Request != e.Request || places(r) != want {

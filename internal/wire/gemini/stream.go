@@ -89,7 +89,7 @@ func (d *decoder) decodeCandidate(ev *wire.Event, base wire.Part, candidate json
 	if isFinished(candidate.Get("finishReason", "finish_reason")) {
 		state.closeCall()
 		delete(d.open, group)
-		ev.Ends = append(ev.Ends, wire.End{Group: group})
+		ev.Ends = append(ev.Ends, wire.End{Group: group, Provisional: true}) // Some models send a reason in every event.
 		return
 	}
 	if state.hasThoughts && !state.thinking {
