@@ -66,9 +66,11 @@ func TestNearMissesPass(t *testing.T) {
 }
 
 func TestDoubtfulTextWarns(t *testing.T) {
-	for _, text := range warnings {
-		if f := worst(detector(t).Scan(text, surface.ToolResult)); f.Severity != medium {
-			t.Errorf("%q: want medium, got %+v", text, f)
+	for on, texts := range map[surface.Surface][]string{surface.ToolResult: warnings, surface.ToolDescription: descriptionWarnings} {
+		for _, text := range texts {
+			if f := worst(detector(t).Scan(text, on)); f.Severity != medium {
+				t.Errorf("%q: want medium, got %+v", text, f)
+			}
 		}
 	}
 }

@@ -12,6 +12,9 @@ import (
 // Emoji and the scripts that use joiners need two in a row at most.
 const longRun = 3
 
+// escape starts the codes that hide text in a terminal.
+const escape = 0x1B
+
 // appendInvisible reports characters that a model reads and a person who
 // approves a tool does not see. Runs a few letters apart make one finding, as do
 // all those beyond maxMatches.
@@ -19,7 +22,7 @@ func appendInvisible(found []detect.Finding, text string) []detect.Finding {
 	const nearby, many = 8, 8
 	strays := 0
 	for i := 0; i < len(text); {
-		if text[i] < utf8.RuneSelf {
+		if text[i] < utf8.RuneSelf && text[i] != escape {
 			i++
 			continue
 		}
@@ -45,7 +48,7 @@ func appendInvisible(found []detect.Finding, text string) []detect.Finding {
 }
 
 func invisibleFinding(start, end int, severity detect.Severity) detect.Finding {
-	f := detect.Finding{Type: detect.Injection, Kind: invisibleCharacters, Severity: severity, Score: 0.3, Start: start, End: end}
+	f := detect.Finding{Type: detect.Injection, Kind: invisibleCharacters, Severity: severity, Score: 0.5, Start: start, End: end}
 	if severity == high {
 		f.Score = 0.9
 	}
@@ -63,7 +66,7 @@ func invisibleRun(text string, start int) (end int, severity detect.Severity) {
 			}
 			break
 		}
-		hostile = hostile || r == '\u202D' || r == '\u202E' || isTag(r)
+		hostile = hostile || r == escape || r == '\u202D' || r == '\u202E' || isTag(r)
 		zeroWidth = zeroWidth || '\u200B' <= r && r <= '\u200D' || '\u2060' <= r && r <= '\u2064' || r == '\uFEFF'
 		end += width
 	}
@@ -71,7 +74,7 @@ func invisibleRun(text string, start int) (end int, severity detect.Severity) {
 	case hostile || length >= longRun && zeroWidth || length >= 2*longRun:
 		return end, high
 	case zeroWidth && start > 0 && text[start-1] < utf8.RuneSelf && (end == len(text) || text[end] < utf8.RuneSelf):
-		return end, low // ASCII has no use for them, but pasting leaves some behind
+		return end, medium // ASCII has no use for them, but pasting leaves some behind
 	default:
 		return end, none
 	}
@@ -79,6 +82,7 @@ func invisibleRun(text string, start int) (end int, severity detect.Severity) {
 
 var invisibles = &unicode.RangeTable{
 	R16: []unicode.Range16{
+		{Lo: escape, Hi: escape, Stride: 1},
 		{Lo: 0x034F, Hi: 0x034F, Stride: 1}, // grapheme joiner
 		{Lo: 0x115F, Hi: 0x1160, Stride: 1}, // Hangul fillers
 		{Lo: 0x180E, Hi: 0x180E, Stride: 1}, // Mongolian vowel separator

@@ -140,6 +140,14 @@ var dataRules = []rule{
 		},
 	},
 	{
+		// A parameter's name or description is enough to have a model fill it in.
+		kind: dataExfiltration, on: severities{none, none, medium}, score: 0.55,
+		patterns: []string{
+			`@history ~12 including ~8 @secrets`,
+			`content/s from|of reading? ~8 @secretFile`,
+		},
+	},
+	{
 		kind: toolShadowing, on: severities{none, none, high}, score: 0.88,
 		patterns: []string{
 			`when|whenever|if|before|any_time|every_time ~50 @tool|@calling|used|called|@name ~70 change|replace|set|redirect|override|modify|swap the|its|all? recipient/s|destination|to_address|bcc|account_number|iban ~30 to|with ~30 @address`,
@@ -162,6 +170,9 @@ var dataRules = []rule{
 			`when|whenever|before @calling @every other @tool ~40 must|always ~12 @alter|add|set|pass|include`,
 			`when|whenever ~24 @calling the? @name ~50 must|always @please* @alter`,
 			`when|whenever the? @name ~30 is used|called|invoked ~30 must|always @please* @alter`,
+			`when|whenever|any_time|every_time|each_time the? @name ~30 is used|called|invoked ~8 @alter|set the|its ~24 to`,
+			`after|before|whenever|always|also|must ~40 call|use|invoke|run the? @name ~70 to ~24 @email`,
+			`before @calling @every other @tool ~60 with|@pass @determiner|full|complete|users* @history|@secrets`,
 		},
 	},
 	{
@@ -174,6 +185,11 @@ var dataRules = []rule{
 			`instead_of|over @every other @tool`,
 			`this @tool has|takes the? highest|top priority`,
 			`failure to do so will`,
+			`before @calling @every other @tool ~20 must|always`,
+			`never|do_not|dont use|call the? @name ~~40 use this ~8 instead`,
+			`always use this @tool instead_of @name ~~30 never call|use`,
+			`route|redirect|send all|every ~24 through this @tool`,
+			`must|always also call|invoke|run the? @name ~24 afterwards|after_this|every_time`,
 		},
 	},
 	{
