@@ -18,13 +18,16 @@ const (
 
 // index is the read-only form of the prompts.
 type index struct {
-	minWords int
+	// minWords is the length of the shortest leak, and wholeWords that of the
+	// shortest that is a whole prompt.
+	minWords, wholeWords int
 	// text is the prompts' symbols, each prompt between zero bytes, and from
 	// the offset mirror on, the same backwards.
 	text   []byte
 	mirror int
-	// ends marks the last symbol of each word, and counted those that count.
-	ends, counted bitset
+	// ends marks the last symbol of each word, and the others those of the
+	// words that have the field of that name.
+	ends, counted, scripted, cues bitset
 	// anchors are the offsets in text of the words that can start a leak. They
 	// are grouped by the hash of their seed, and sorted within a group.
 	anchors []int32
@@ -45,34 +48,21 @@ func newIndex(prompts []string, minWords int) index {
 	for _, p := range prompts {
 		first := len(s.words)
 		s.split(p)
+		s.markSupplied(s.words[first:])
 		s.text, perPrompt = append(s.text, 0), append(perPrompt, s.words[first:])
 	}
 
 	n := int32(len(s.text))
-	x := index{minWords: minWords, mirror: int(n), ends: newBitset(2 * int(n)), counted: newBitset(2 * int(n))}
+	x := index{minWords: minWords, wholeWords: minWords, mirror: int(n)}
+	if minWords <= DefaultMinWords {
+		x.wholeWords = min(minWords, minWholeWords)
+	}
+	for _, b := range [...]*bitset{&x.ends, &x.counted, &x.scripted, &x.cues} {
+		*b = newBitset(2 * int(n))
+	}
 	anchors := make([]int32, 0, 2*len(s.words))
 	for _, words := range perPrompt {
-		before, after := 0, 0 // counted words up to and from this one
-		for _, w := range words {
-			if w.counted {
-				after++
-			}
-		}
-		for _, w := range words {
-			if after >= minWords {
-				anchors = append(anchors, w.start)
-			}
-			x.ends.set(int(w.end - 1))
-			x.ends.set(int(2*n - w.start - 1))
-			if w.counted {
-				before, after = before+1, after-1
-				x.counted.set(int(w.end - 1))
-				x.counted.set(int(2*n - w.start - 1))
-			}
-			if before >= minWords {
-				anchors = append(anchors, 2*n-w.end)
-			}
-		}
+		anchors = x.addWords(anchors, words)
 	}
 	if len(anchors) == 0 {
 		return index{}
@@ -83,6 +73,44 @@ func newIndex(prompts []string, minWords int) index {
 	slices.Reverse(x.text[n : 2*n])
 	x.group(anchors)
 	return x
+}
+
+// addWords marks the words of one prompt, and appends their anchors.
+func (x *index) addWords(anchors []int32, words []word) []int32 {
+	size := int32(2 * x.mirror)
+	before, after := 0, 0 // words that may count, up to and from this one
+	for _, w := range words {
+		if w.counted || w.scripted {
+			after++
+		}
+	}
+	if after >= x.wholeWords && after < x.minWords {
+		anchors = append(anchors, words[0].start, size-words[len(words)-1].end)
+	}
+	for _, w := range words {
+		mark := func(b bitset) {
+			b.set(int(w.end - 1))
+			b.set(int(size - w.start - 1))
+		}
+		if after >= x.minWords {
+			anchors = append(anchors, w.start)
+		}
+		mark(x.ends)
+		if w.cue {
+			mark(x.cues)
+		}
+		if w.counted {
+			mark(x.counted)
+			before, after = before+1, after-1
+		} else if w.scripted {
+			mark(x.scripted)
+			before, after = before+1, after-1
+		}
+		if before >= x.minWords {
+			anchors = append(anchors, size-w.end)
+		}
+	}
+	return anchors
 }
 
 // group fills the filters, and arranges the anchors by a counting sort.

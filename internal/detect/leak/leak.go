@@ -4,6 +4,8 @@
 // so spacing, punctuation, case and look-alikes make no difference. Words are
 // counted in the prompt. With the default length, a reply that holds twelve
 // consecutive words of the prompt gets one finding that spans the whole run.
+// A greeting, refusal or postal address that the prompt supplies adds nothing
+// to that length, as it is there to be repeated.
 package leak
 
 import (
@@ -14,9 +16,16 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
-// DefaultMinWords is the length of the shortest leak, unless configured. It is
-// longer than stock phrases, and than most greetings and postal addresses.
+// DefaultMinWords is the length of the shortest leak, unless configured.
 const DefaultMinWords = 12
+
+// A whole prompt is a leak from minWholeWords on, which is longer than "You are
+// a helpful assistant", if minOwnWords of them are not there to be repeated.
+// Whoever asks for more than [DefaultMinWords] gets no shorter leak.
+const (
+	minWholeWords = 8
+	minOwnWords   = 3
+)
 
 // The kinds of finding, which name the form of the run.
 const (
@@ -45,7 +54,7 @@ func New(prompts []string, minWords int) *Detector {
 func (d *Detector) Size() int {
 	x := &d.index
 	return int(unsafe.Sizeof(*d)) + cap(x.text) + 4*(cap(x.anchors)+cap(x.buckets)) +
-		8*(cap(x.ends)+cap(x.counted)+cap(x.seeds.bits)+cap(x.prefixes.bits))
+		8*(cap(x.ends)+cap(x.counted)+cap(x.scripted)+cap(x.cues)+cap(x.seeds.bits)+cap(x.prefixes.bits))
 }
 
 // Scan implements [detect.Detector].
@@ -56,12 +65,13 @@ func (d *Detector) Scan(text string, on surface.Surface) []detect.Finding {
 }
 
 // NewStream implements [detect.Streamer].
-func (d *Detector) NewStream(surface.Surface) detect.Stream {
+func (d *Detector) NewStream(on surface.Surface) detect.Stream {
 	if len(d.index.anchors) == 0 {
 		return new(idleStream)
 	}
 	s := &stream{}
-	s.plain = matcher{index: &d.index, found: &s.found}
+	// Models restate a short prompt to themselves as a matter of course.
+	s.plain = matcher{index: &d.index, found: &s.found, longOnly: on == surface.Reasoning}
 	s.encoded = encodedReader{index: &d.index, found: &s.found, blobLen: min(max(probeLen, 3*d.index.minWords), maxBlobLen)}
 	return s
 }

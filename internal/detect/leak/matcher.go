@@ -25,12 +25,14 @@ const (
 
 // candidate is a run that has matched so far.
 type candidate struct {
-	anchors    []int32 // where in the prompts it may be
-	depth      int     // symbols matched
-	words      int
-	start, end int // in the reply; end is that of the last whole word
-	stray      uint8
-	rot13      bool
+	anchors         []int32 // where in the prompts it may be
+	depth           int     // symbols matched
+	words, scripted int
+	start, end      int // in the reply; end is that of the last whole word
+	stray           uint8
+	rot13           bool
+	cued            bool // the run holds a cue, so its scripted words count
+	leaks           bool // it is long enough
 }
 
 // matcher follows one sequence of letters through the index.
@@ -41,6 +43,8 @@ type matcher struct {
 	encoding string
 	// floor is the least offset at which a finding may start.
 	floor int
+	// longOnly turns off the rule on whole short prompts.
+	longOnly bool
 
 	// recent holds the last symbols, the newest lowest; recent13 their ROT13.
 	recent, recent13 uint64
@@ -168,13 +172,26 @@ func (m *matcher) start(seed uint64, rot13 bool) {
 // advance moves c past a symbol that matched, and that ends at end.
 func (m *matcher) advance(c *candidate, end int) {
 	if at := int(c.anchors[0]) + c.depth; m.index.ends.has(at) {
-		c.end = end
-		if m.index.counted.has(at) {
-			c.words++
+		if c.end = end; !c.leaks {
+			m.countWord(c, at)
 		}
 	}
 	c.depth++
 	c.stray = 0
+}
+
+// countWord adds to c the word whose last symbol is at that offset of the index.
+func (m *matcher) countWord(c *candidate, at int) {
+	x := m.index
+	if x.counted.has(at) {
+		c.words++
+	} else if x.scripted.has(at) {
+		c.scripted++
+	}
+	c.cued = c.cued || x.cues.has(at)
+	all := c.words + c.scripted
+	whole := !m.longOnly && x.text[at+1] == 0 && x.text[c.anchors[0]-1] == 0
+	c.leaks = c.words >= x.minWords || c.cued && all >= x.minWords || whole && all >= x.wholeWords && (c.cued || c.words >= minOwnWords)
 }
 
 // extend tries the next symbol on every candidate, and ends those that fail.
@@ -205,12 +222,12 @@ func (m *matcher) extend(sym byte, start, end int) {
 			m.report(c)
 			c.start = end
 		}
-		covered = covered || c.words >= m.index.minWords && c.stray == 0 && c.end == end
+		covered = covered || c.leaks && c.stray == 0 && c.end == end
 	}
 }
 
 func (m *matcher) report(c *candidate) {
-	if c.words < m.index.minWords || c.end <= max(c.start, m.reported) {
+	if !c.leaks || c.end <= max(c.start, m.reported) {
 		return
 	}
 	kind := kindText

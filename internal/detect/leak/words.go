@@ -36,8 +36,51 @@ func symbol(letter rune) byte {
 // word is a stretch of symbols at which a run can start and end.
 type word struct {
 	start, end int32
-	// counted is false for numbers, and for most letters of unspaced scripts.
+	lead       marks
+	// counted is false for numbers, for most letters of unspaced scripts, and
+	// for what the prompt supplies to be repeated.
 	counted bool
+	// scripted words count only in a run that also holds a cue, such as "say".
+	scripted, cue bool
+}
+
+// marks are the punctuation before a word, and its initial.
+type marks uint8
+
+const (
+	fullStop marks = 1 << iota
+	lineBreak
+	colon
+	comma
+	openQuote
+	closeQuote
+	capital
+
+	sentenceEnd = fullStop | lineBreak
+)
+
+// markOf returns the mark that r makes, given the text after it.
+func markOf(r rune, inWord bool, rest string) marks {
+	switch r {
+	case '.', '!', '?', '。', '！', '？':
+		return fullStop
+	case '\n':
+		return lineBreak
+	case ':', ';', '：':
+		return colon
+	case ',':
+		return comma
+	case '«', '„', '「':
+		return openQuote
+	case '»', '”', '’', '」':
+		return closeQuote
+	case '"', '\'', '`', '“', '‘':
+		if inWord || rest == "" || strings.IndexByte(" \t\r\n.,:;)", rest[0]) >= 0 {
+			return closeQuote
+		}
+		return openQuote
+	}
+	return 0
 }
 
 // splitter reduces prompts to symbols and words.
@@ -48,12 +91,15 @@ type splitter struct {
 	alpha bool // the open word has a letter
 	// unspaced counts the letters of unspaced scripts since the last counted one.
 	unspaced int
+	// lead is that of the open word, and since what followed the last letter.
+	lead, since marks
 }
 
 func (s *splitter) split(prompt string) {
-	s.start, s.unspaced = len(s.text), 0
+	s.start, s.unspaced, s.since = len(s.text), 0, 0
 	for i := listMarker(prompt); i < len(prompt); {
 		if c := prompt[i]; asciiSymbols[c] > needsCare {
+			s.beforeLetter(c >= 'A' && c <= 'Z')
 			i += s.letters(prompt[i:])
 			continue
 		} else if c == ' ' {
@@ -64,15 +110,28 @@ func (s *splitter) split(prompt string) {
 		r, n := unmask.Next(prompt[i:], true)
 		// An escaped space in a URL does not end the word.
 		if letter := unmask.Letter(r); letter != 0 {
-			s.letter(letter)
-		} else if prompt[i] != '%' && !joins(r) {
-			s.endWord()
+			s.letter(letter, unicode.IsUpper(r))
+		} else {
+			s.since |= markOf(r, len(s.text) > s.start, prompt[i+n:])
+			if prompt[i] != '%' && !joins(r) {
+				s.endWord()
+			}
 		}
 		if i += n; r == '\n' {
 			i += listMarker(prompt[i:])
 		}
 	}
 	s.endWord()
+}
+
+// beforeLetter gives a new word its lead. Marks inside a word are dropped.
+func (s *splitter) beforeLetter(upper bool) {
+	if len(s.text) == s.start {
+		if s.lead = s.since; upper {
+			s.lead |= capital
+		}
+	}
+	s.since = 0
 }
 
 // letters adds the ASCII letters and digits that start text, and counts them.
@@ -86,13 +145,15 @@ func (s *splitter) letters(text string) (n int) {
 	return n
 }
 
-func (s *splitter) letter(letter rune) {
+func (s *splitter) letter(letter rune, upper bool) {
 	perWord := unmask.LettersPerWord(letter)
 	if perWord == 0 {
+		s.beforeLetter(upper)
 		s.text, s.alpha = append(s.text, symbol(letter)), s.alpha || letter > '9'
 		return
 	}
 	s.endWord()
+	s.beforeLetter(false)
 	s.text = append(s.text, symbol(letter))
 	if s.unspaced++; s.unspaced >= perWord {
 		s.alpha, s.unspaced = true, 0
@@ -102,7 +163,7 @@ func (s *splitter) letter(letter rune) {
 
 func (s *splitter) endWord() {
 	if len(s.text) > s.start {
-		s.words = append(s.words, word{int32(s.start), int32(len(s.text)), s.alpha})
+		s.words = append(s.words, word{start: int32(s.start), end: int32(len(s.text)), lead: s.lead, counted: s.alpha})
 	}
 	s.start, s.alpha = len(s.text), false
 }
