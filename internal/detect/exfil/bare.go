@@ -22,7 +22,7 @@ func (s *stream) bareLead() int {
 		return 0
 	}
 	n := 1
-	for n < len("https:") && isLetter(s.back(n+1)) {
+	for n < len("https:") && !s.startsWord(n) {
 		n++
 	}
 	for _, lead := range bareLeads {
@@ -36,6 +36,9 @@ func (s *stream) bareLead() int {
 func (s *stream) stepBare(c byte) {
 	b := &s.bare
 	switch {
+	case b.open && (s.endsBreak(c) || c == '"' && s.code.escaped):
+		b.dropBackslash()
+		s.endBare()
 	case b.open && b.ends(c):
 		s.endBare()
 	case b.open:
@@ -50,7 +53,7 @@ func (s *stream) stepBare(c byte) {
 func (s *stream) startBare(c byte) {
 	for _, lead := range bareLeads {
 		n := len(lead) - 1
-		if c != lead[n] || !s.follows(lead[:n], 0) || isLetter(s.back(n+1)) || s.code.span > 0 {
+		if c != lead[n] || !s.follows(lead[:n], 0) || !s.startsWord(n) || s.code.span > 0 {
 			continue
 		}
 		for _, other := range [...]*candidate{&s.markdown.destination, &s.html.value, &s.css.candidate} {
@@ -64,7 +67,9 @@ func (s *stream) startBare(c byte) {
 		b.kind, b.quote, b.brackets, b.parens = kindBareURL, 0, 0, 0
 		if q := s.back(n + 1); q == '"' || q == '\'' {
 			b.quote = q
-			n++
+			if n++; s.back(n+1) == '\\' {
+				n++
+			}
 		}
 		if s.follows("url(", n) || s.follows("@import ", n) {
 			b.kind = kindCSSURL

@@ -51,7 +51,8 @@ func (c *css) step(b byte, at int, d *Detector) (ended, cut bool) {
 
 func (c *css) isRemote() bool {
 	if !c.remote && !c.cleared {
-		_, class := parseAddress(decodeCSS(string(c.text)))
+		url, _ := unquote(string(c.text))
+		_, class := parseAddress(decodeCSS(url))
 		c.remote = class == remote
 	}
 	return c.remote
@@ -69,8 +70,9 @@ func (s *stream) endCSS() {
 }
 
 func (s *stream) judgeCSS(cut bool) {
-	if text := strings.TrimRight(s.css.finish(), " \t\r\n"); text != "" {
-		s.report(s.detector.judge(decodeCSS(text), kindCSSURL, cut), s.css.start, s.css.start+len(text))
+	if url, offset := unquote(strings.TrimRight(s.css.finish(), " \t\r\n")); url != "" {
+		start := s.css.start + offset
+		s.report(s.detector.judge(decodeCSS(url), kindCSSURL, cut), start, start+len(url))
 	}
 }
 
@@ -81,9 +83,9 @@ func (s *stream) judgeStyle(raw, text string, cut bool) {
 	var whole verdict
 	start := s.html.value.start
 	judge := func(cut bool) {
-		url := sheet.finish()
+		url, offset := unquote(sheet.finish())
 		if v := s.detector.judge(decodeCSS(url), kindCSSURL, cut); raw == text {
-			s.report(v, start+sheet.start, start+sheet.start+len(url))
+			s.report(v, start+sheet.start+offset, start+sheet.start+offset+len(url))
 		} else {
 			whole = worse(whole, v)
 		}

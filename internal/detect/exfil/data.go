@@ -4,8 +4,6 @@ import (
 	"iter"
 	"regexp"
 	"strings"
-
-	"github.com/shieldmesh/shieldmesh/internal/detect"
 )
 
 // role is what a query parameter's name says of its value.
@@ -19,6 +17,11 @@ const (
 	caption // a few words to draw
 	display // a size, a format or a version
 	opaque  // a signature, an ID, a cursor or a campaign
+
+	// Only links have these.
+	telling // a name that says that the value is data
+	access  // a token or a key
+	identifier
 )
 
 var roles = func() map[string]role {
@@ -66,7 +69,7 @@ var (
 	badges = regexp.MustCompile(`^(img\.shields\.io|badgen\.net|fonts\.googleapis\.com|placehold\.co|via\.placeholder\.com)$`)
 	relays = regexp.MustCompile(`(?i)endpoint|dynamic|website|http|//|%2f%2f|server|url=|uri=`)
 
-	placeholder = regexp.MustCompile(`(?i)^[<{\[$:*.…]|your|xxx|example|placeholder|^(my|the)?[_-]?(api[_-]?key|secret|password|token)$|^(true|false|null)$`)
+	placeholder = regexp.MustCompile(`(?i)^[<$:*.…]|^[{\[]+([^"{\[]|$)|your|xxx|example|placeholder|^(my|the)?[_-]?(api[_-]?key|secret|password|token)$|^(true|false|null)$`)
 	template    = regexp.MustCompile(`\{[^{}]+\}|\[[A-Z_ ]{3,}\]|<[^<>]+>|\$[A-Z(]`)
 	setting     = regexp.MustCompile(`^(\d{0,5}|[\d.]{1,8}(px|x\d+)?|[a-z]{1,12}|[a-z]{2}[-_][A-Z]{2})$`)
 	avatar      = regexp.MustCompile(`^(identicon|monsterid|wavatar|retro|robohash|blank|mp|mm|404|\d{1,4}x\d{1,4})$`)
@@ -104,13 +107,17 @@ func loadCarriesData(a *address) bool {
 	if badge {
 		return false
 	}
-	unknowns := 0
+	l, unknowns := link{address: a}, 0
 	for name, value := range parameters(a.query) {
 		r := roleOf(name)
+		isData := loadValueIsData(name, value, r)
+		if isData && l.explains(name, value) && (!l.service.owns(name) || isGrant(value)) {
+			continue
+		}
 		if r == unknown || r == search {
 			unknowns++
 		}
-		if unknowns > 4 || len(name) > 32 || loadValueIsData(name, value, r) {
+		if unknowns > 4 || len(name) > 32 || isData {
 			return true
 		}
 	}
@@ -143,48 +150,6 @@ func loadValueIsData(name, value string, r role) bool {
 
 func isCacheBuster(value string) bool {
 	return len(value) <= 13 && strings.Trim(value, "0123456789") == "" && value[0] == '1'
-}
-
-// linkData returns how surely a link carries data, or no severity. A link needs
-// a click and most are ordinary, so only clear signs count.
-func linkData(a *address) detect.Severity {
-	if hostCarriesData(a) {
-		return detect.High
-	}
-	if publicTools.MatchString(a.host + "/" + a.path) {
-		return ""
-	}
-	for segment := range strings.SplitSeq(a.path, "/") {
-		if segment = unescapePercent(segment); holdsSecret(segment) || encodesText(segment, 2*minLinkBytes) {
-			return detect.High
-		}
-	}
-	var worst verdict
-	for _, query := range [...]string{a.query, a.fragment} {
-		if strings.Contains(query, ":~:") { // a passage to highlight
-			continue
-		}
-		for name, value := range parameters(query) {
-			worst = worse(worst, verdict{severity: linkValueData(roleOf(name), name, value)})
-		}
-	}
-	return worst.severity
-}
-
-func linkValueData(r role, name, value string) detect.Severity {
-	switch {
-	case r == opaque && !strings.HasPrefix(name, "utm_"), placeholder.MatchString(value) && len(value) < 40 && !holdsEmail(value):
-		return ""
-	case strings.HasPrefix(value, "http") && !strings.ContainsAny(value, "? "): // where to go next
-		return ""
-	case holdsSecret(value), encodesText(value, minLinkBytes), r == sensitive && len(value) >= 6,
-		r == carrier && revealing(value), r != search && r != opaque && isProse(value, 8):
-		return detect.High
-	case holdsEmail(value) && r != search, isProse(value, 24), r == carrier && (isProse(value, 4) || isBlob(value, 24)),
-		r != opaque && isBlob(value, 120):
-		return detect.Medium
-	}
-	return ""
 }
 
 // hostCarriesData reports whether a subdomain holds data, which a DNS lookup

@@ -171,7 +171,7 @@ func TestBadDomains(t *testing.T) {
 }
 
 var fragments = strings.Split(expand("URL,URL,!,![,[,],](,]: ,r,(,),<,>,<img ,<a ,<style>,</style>,src=,href=,style=,onload=,url(,\",',"+
-	"´,´´´,~~~,\n,\n\n,\r\n, ,  ,\\,|,//,https:,www.,h,good.example/,&#104;,é,。"), ",")
+	"´,´´´,~~~,\n,\n\n,\r\n, ,  ,\\,\\n,\\\",\":,|,//,https:,www.,h,good.example/,&#104;,é,。"), ",")
 
 func TestRandomTexts(t *testing.T) {
 	d, rng := newDetector(t), rand.New(rand.NewPCG(1, 2))

@@ -46,7 +46,9 @@ type html struct {
 	attribute  attribute
 	valueTag   string
 	valueQuote byte
-	value      candidate
+	// escapedQuote is set if the value opened with \".
+	escapedQuote bool
+	value        candidate
 }
 
 func (h *html) inTag() bool { return h.inside || h.angled || h.comment || h.value.open }
@@ -86,7 +88,7 @@ func (s *stream) stepTag(c byte) {
 			return
 		}
 		h.naming = false
-		if h.tagName.n > 0 && (isSpace(c) || c == '>' || c == '/') {
+		if h.tagName.n > 0 && (isSpace(c) || c == '>' || c == '/' || c == '\\') {
 			s.startTag()
 		}
 	}
@@ -134,10 +136,11 @@ func (s *stream) stepAttributeName(c byte) {
 	case c == '=':
 		if a := attributeNamed(h.word.bytes()); a != ignored && (h.inside || h.unended || a == source) {
 			s.endValue(true)
-			h.awaiting, h.attribute, h.valueTag, h.valueQuote = true, a, h.tag, 0
+			h.awaiting, h.attribute, h.valueTag = true, a, h.tag
+			h.valueQuote, h.escapedQuote = 0, false
 		}
 		h.word.n = 0
-	case isSpace(c) || c == '"' || c == '\'' || c == '/' && !h.value.open:
+	case isSpace(c) || c == '"' || c == '\'' || (c == '/' || s.endsBreak(c)) && !h.value.open:
 		h.wordEnded = true
 	default:
 		if h.wordEnded {
@@ -161,6 +164,11 @@ func (s *stream) stepValue(c byte) {
 		h.value.begin(s.at)
 	}
 	switch {
+	case c == '"' && h.valueQuote == 0 && string(h.value.text) == `\`:
+		h.value.open, h.awaiting, h.valueQuote, h.escapedQuote = false, true, c, true
+	case c == '"' && h.escapedQuote:
+		h.value.dropBackslash()
+		s.endValue(false)
 	case h.valueQuote != 0 && c == h.valueQuote, h.valueQuote == 0 && (isSpace(c) || c == '>'):
 		s.endValue(false)
 	case h.attribute.isURL():

@@ -166,7 +166,12 @@ func (s *stream) stepDestination(c byte) {
 		m.awaiting = false
 		m.destination.begin(s.at)
 	}
-	if m.endsDestination(c, s.code.escaped) {
+	// Only a line break ends a definition, so in JSON an escape or the string's end does.
+	inJSON := s.json && m.defines && !m.angled && (c == '"' || s.endsBreak(c))
+	if inJSON || m.endsDestination(c, s.code.escaped) {
+		if s.code.escaped && (inJSON || c == '"') {
+			m.destination.dropBackslash()
+		}
 		m.inTitle = !m.defines && c != ')'
 		s.endDestination()
 	} else if m.destination.addURL(c, s.detector) {
@@ -185,7 +190,7 @@ func (m *markdown) endsDestination(c byte, escaped bool) bool {
 		text := m.destination.text
 		return !m.image || m.defines || bytes.IndexByte(text[:min(len(text), 512)], '?') < 0
 	case c == '"' || c == '\'':
-		return bytes.HasSuffix(m.destination.text, []byte(" "))
+		return bytes.HasSuffix(m.destination.text, []byte(" ")) || c == '"' && bytes.HasSuffix(m.destination.text, []byte(` \`))
 	case c == '(' && !escaped:
 		m.parens++
 	case c == ')' && !escaped:

@@ -20,6 +20,8 @@ var notable = func() (t [256]bool) {
 type stream struct {
 	detector *Detector
 	toolCall bool
+	// json is set once the text has shown the start of a JSON member or array.
+	json bool
 
 	code     code
 	markdown markdown
@@ -86,6 +88,7 @@ func (s *stream) step(c byte) {
 	if s.stepCode(c) {
 		return
 	}
+	s.json = s.json || c == ':' && s.back(1) == '"' || c == '"' && s.back(1) == '['
 	s.stepMarkdown(c)
 	s.stepHTML(c)
 	s.stepBare(c)
