@@ -7,6 +7,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS   := $(CURDIR)/.tools/bin
 MODULES := . test
+TAGS    := recorded,conformance
 
 # in-modules runs a command in each Go module, and stops at the first failure.
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
@@ -51,7 +52,7 @@ conformance: .tools/bin/everything-server .tools/conformance/installed ## Run th
 	tools/conformance/install
 
 lint: .tools/bin/golangci-lint .tools/bin/regal ## Lint Go and Rego
-	$(call in-modules,go vet -tags recorded,conformance ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
+	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
 	"$(TOOLS)/regal" lint policies
 
 fmt: .tools/bin/golangci-lint ## Format the Go code
