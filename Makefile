@@ -8,6 +8,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS   := $(CURDIR)/.tools/bin
 MODULES := . test
+TAGS    := recorded,conformance
 CHART   := charts/shieldmesh
 HELM    := go run ./internal/dev/helm
 
@@ -61,7 +62,7 @@ conformance: .tools/bin/everything-server .tools/conformance/installed ## Run th
 	tools/conformance/install
 
 lint: .tools/bin/golangci-lint .tools/bin/regal ## Lint Go, Rego and the chart
-	$(call in-modules,go vet -tags recorded,conformance ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
+	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
 	"$(TOOLS)/regal" lint policies
 	$(HELM) lint --strict $(CHART)
 	$(HELM) lint --strict $(CHART) --set sharedFilter.enabled=true,certManager.enabled=true

@@ -216,6 +216,12 @@ type ToolSettings struct {
 	// +kubebuilder:validation:MaxLength=256
 	Match string `json:"match"`
 
+	// Labels are untrusted, private or sink. They are reserved for flow control,
+	// and have no effect in this version.
+	// +kubebuilder:validation:items:Enum=untrusted;private;sink
+	// +optional
+	Labels []string `json:"labels,omitempty"`
+
 	// OutputSchema is a JSON Schema that results must meet, beside any that the
 	// server declares. It also covers JSON that comes as text.
 	// +kubebuilder:validation:Schemaless

@@ -44,6 +44,8 @@ type selection struct {
 	// byHost indexes policies by each of their hosts: "a.example", ".example" for
 	// a wildcard, or "" for all.
 	byHost map[string][]int
+	// watchesRoutes says that some policy has a rule for unknown routes.
+	watchesRoutes bool
 }
 
 type loadedPolicy struct {
@@ -126,7 +128,7 @@ func (e *Engine) newSnapshot(workload policy.Workload) (*snapshot, error) {
 
 func (e *Engine) loadPolicy(ref bundle.Ref, source *manifest.Policy) (*loadedPolicy, error) {
 	spec := &source.Object.Spec
-	scanner, err := e.config.Library.Scanner(&spec.Detectors)
+	scanner, err := e.config.Library.Scanner(&spec.Detectors, spec.Rules...)
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +199,7 @@ func (s *selection) add(p *loadedPolicy) {
 		key := address.Host(strings.TrimPrefix(host, "*"))
 		s.byHost[key] = append(s.byHost[key], len(s.policies))
 	}
-	s.policies = append(s.policies, p)
+	s.policies, s.watchesRoutes = append(s.policies, p), s.watchesRoutes || watchesRoutes(p.spec)
 }
 
 // forHost returns the policies that select host: the cluster's and then the rest, each

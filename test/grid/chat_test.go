@@ -38,7 +38,9 @@ func openAIFailure(_ int, message string) object {
 	return object{"error": object{"message": message, "type": "requests", "param": nil, "code": "rate_limit_exceeded"}}
 }
 
-func dataURL(png []byte) string { return "data:image/png;base64," + base64.StdEncoding.EncodeToString(png) }
+func dataURL(png []byte) string {
+	return "data:image/png;base64," + base64.StdEncoding.EncodeToString(png)
+}
 
 func callID(n int) string { return fmt.Sprintf("call_%d", n) }
 
@@ -107,7 +109,7 @@ func askChat(ctx context.Context, x *exchange, c conversation) (answer, error) {
 
 func chatAnswer(completion *openai.ChatCompletion, reasoning string) (answer, error) {
 	if len(completion.Choices) != 1 || completion.Choices[0].FinishReason == "" {
-		return answer{}, errors.New("the completion has no finished choice")
+		return answer{}, errUnfinished
 	}
 	message := completion.Choices[0].Message
 	a := answer{Reasoning: reasoning, Text: message.Content}
