@@ -41,6 +41,24 @@ func (l *Library) catalog(spec *v1alpha1.Detectors) []entry {
 	}
 }
 
+func withNamedPIISurfaces(spec *v1alpha1.Detectors, rules []v1alpha1.Rule) *v1alpha1.Detectors {
+	var named []string
+	for _, r := range rules {
+		if r.Action != v1alpha1.ActionAllow && slices.Contains(r.Match.Types, string(detect.PII)) {
+			named = append(named, r.Match.Surfaces...)
+		}
+	}
+	if len(named) == 0 || len(spec.PII.Surfaces) > 0 {
+		return spec
+	}
+	for _, on := range replySurfaces {
+		named = append(named, string(on))
+	}
+	widened := *spec
+	widened.PII.Surfaces = named
+	return &widened
+}
+
 func fixed(d detect.Detector, err error) (unit, error) { return unit{detector: d}, err }
 
 func piiUnit(spec *v1alpha1.PIIDetector) (unit, error) {
