@@ -97,7 +97,8 @@ type ExfiltrationDetector struct {
 type PromptLeakDetector struct {
 	Detector `json:",inline"`
 
-	// MinWords is the length of the shortest run that counts as a leak.
+	// MinWords is the length of the shortest run that counts as a leak. The default
+	// is 12. Up to that, a whole prompt of eight words or more counts too.
 	// +kubebuilder:validation:XValidation:rule="self == 0 || self >= 4 && self <= 100",message="must be between 4 and 100"
 	// +optional
 	MinWords int32 `json:"minWords,omitempty"`

@@ -12,7 +12,7 @@ const MCPServerPinKind = "MCPServerPin"
 // that the server offers is withheld. A pin never exempts results from inspection.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:resource:shortName=pin,categories=shieldmesh
+// +kubebuilder:resource:shortName=pin;pins,categories=shieldmesh
 // +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.spec.url`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Drifted",type=string,JSONPath=`.status.conditions[?(@.type=="Drifted")].status`

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
@@ -80,17 +79,15 @@ func load(engine *guard.Engine, set *manifest.Set, o *options) error {
 		return err
 	}
 	slog.Info("loaded the policies", "selected", names, "read", len(set.Policies))
-	if slices.ContainsFunc(set.Policies, labelsTools) {
-		slog.Warn("spec.tools[].labels has no effect: this version has no flow control")
+	for _, p := range set.Policies {
+		for _, warning := range manifest.Warnings(&p.Object.Spec) {
+			slog.Warn(warning, "policy", p.Source)
+		}
 	}
 	if o.canaryKeyFile == "" && slices.ContainsFunc(set.Policies, generatesCanary) {
 		slog.Warn("the canary key is this process's own, so other replicas and restarts will plant other canaries; set --canary-key-file")
 	}
 	return nil
-}
-
-func labelsTools(p manifest.Policy) bool {
-	return slices.ContainsFunc(p.Object.Spec.Tools, func(t v1alpha1.ToolSettings) bool { return len(t.Labels) > 0 })
 }
 
 func generatesCanary(p manifest.Policy) bool {

@@ -205,8 +205,9 @@ spec:
                         description: Enabled switches the detector on or off.
                         type: boolean
                       minWords:
-                        description: MinWords is the length of the shortest run that
-                          counts as a leak.
+                        description: |-
+                          MinWords is the length of the shortest run that counts as a leak. The default
+                          is 12. Up to that, a whole prompt of eight words or more counts too.
                         format: int32
                         type: integer
                         x-kubernetes-validations:
@@ -594,6 +595,17 @@ spec:
                   description: ToolSettings constrains the results of some tools,
                     in MCP and in LLM requests.
                   properties:
+                    labels:
+                      description: |-
+                        Labels are untrusted, private or sink. They are reserved for flow control,
+                        and have no effect in this version.
+                      items:
+                        enum:
+                        - untrusted
+                        - private
+                        - sink
+                        type: string
+                      type: array
                     match:
                       description: Match is the tools' name. "*" matches any run of
                         characters.

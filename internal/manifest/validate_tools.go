@@ -40,3 +40,13 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 	})
 	return schemas
 }
+
+// Warnings names the settings of a valid policy that have no effect.
+func Warnings(spec *v1alpha1.ShieldPolicySpec) []string {
+	for _, tool := range spec.Tools {
+		if len(tool.Labels) > 0 {
+			return []string{"spec.tools[].labels has no effect: this version has no flow control"}
+		}
+	}
+	return nil
+}

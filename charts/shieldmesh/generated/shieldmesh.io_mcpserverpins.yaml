@@ -15,6 +15,7 @@ spec:
     plural: mcpserverpins
     shortNames:
     - pin
+    - pins
     singular: mcpserverpin
   scope: Namespaced
   versions:

@@ -80,11 +80,22 @@ func review[Spec any](req admission.Request, check func(*Spec) field.ErrorList) 
 	}
 	errs := check(&object.Spec)
 	if len(errs) == 0 {
-		return admission.Allowed("")
+		return admission.Allowed("").WithWarnings(warnings(&object.Spec)...)
 	}
 	kind := schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}
 	refusal := apierrors.NewInvalid(kind, req.Name, errs[:min(len(errs), maxFaults)])
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &refusal.ErrStatus}}
+}
+
+func warnings(spec any) []string {
+	switch spec := spec.(type) {
+	case *v1alpha1.ShieldPolicySpec:
+		return manifest.Warnings(spec)
+	case *v1alpha1.ClusterShieldPolicySpec:
+		return manifest.Warnings(&spec.ShieldPolicySpec)
+	default:
+		return nil
+	}
 }
 
 // invalid leaves the values out, since a fault quotes what is safe to show.
