@@ -12,6 +12,8 @@ import (
 	"io"
 	"strings"
 	"sync"
+
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 )
 
 const (
@@ -102,7 +104,26 @@ func Decode(encoded []byte) (*Snapshot, error) {
 		return nil, fmt.Errorf("the bundle has no data.%s", root)
 	}
 	data.Snapshot.Revision = manifest.Revision
-	return data.Snapshot, nil
+	return data.Snapshot, markUnreadable(data.Snapshot, files[dataFile])
+}
+
+func markUnreadable(s *Snapshot, data []byte) error {
+	var raw map[string]struct {
+		Policies []struct {
+			Spec json.RawMessage `json:"spec"`
+		} `json:"policies"`
+	}
+	if err := json.Unmarshal(data, &raw); err != nil || len(raw[root].Policies) != len(s.Policies) {
+		return fmt.Errorf("the bundle's %s holds more than data.%s", dataFile, root)
+	}
+	for i, p := range raw[root].Policies {
+		strict := json.NewDecoder(bytes.NewReader(p.Spec))
+		strict.DisallowUnknownFields()
+		if strict.Decode(new(v1alpha1.ShieldPolicySpec)) != nil {
+			s.Policies[i].Unreadable = true
+		}
+	}
+	return nil
 }
 
 // unpack returns the manifest and the data, by their names.

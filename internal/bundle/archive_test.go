@@ -101,3 +101,11 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestFieldOfALaterVersionMakesAPolicyUnreadable(t *testing.T) {
+	s := &Snapshot{Policies: make([]Policy, 2)}
+	must(t, markUnreadable(s, []byte(`{"`+root+`":{"policies":[{"spec":{"mode":"Audit"},"later":1},{"spec":{"detectors":{"later":{}}}}]}}`)))
+	if s.Policies[0].Unreadable || !s.Policies[1].Unreadable {
+		t.Errorf("got %+v", s.Policies)
+	}
+}

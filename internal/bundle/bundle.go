@@ -59,6 +59,9 @@ type Policy struct {
 	// Refused says why the operator will not let it run. It is then treated like
 	// a policy that does not compile.
 	Refused string `json:"refused,omitempty"`
+	// Unreadable is set by [Decode] if the spec has a field that this version lacks.
+	// Running the rest would enforce less than was written, and look current.
+	Unreadable bool `json:"unreadable,omitempty"`
 	// LastGood stands in for a Spec that does not load. Only a filter sets it, in
 	// the snapshot that it saves.
 	LastGood *v1alpha1.ShieldPolicySpec `json:"lastGood,omitempty"`

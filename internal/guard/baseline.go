@@ -5,6 +5,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
@@ -13,6 +14,27 @@ import (
 // namespace pins a server, a message is examined twice: for the cluster's policies,
 // as if the namespace had no pins, and for the rest with them. What either pass
 // finds unapproved goes to every policy.
+
+// pinKeeperName names, in records, the policy that upholds pins where no other must.
+const pinKeeperName = "(pins)"
+
+// withPinKeeper makes sure that a pin is acted on: a namespace's by some policy, and
+// the cluster's by one that the namespace cannot loosen.
+func (x *Exchange) withPinKeeper(selected []*loadedPolicy) []*loadedPolicy {
+	if len(selected) > 0 && selected[0].cluster || !x.head.Pinned {
+		return selected
+	}
+	keeper := *x.snapshot.fallback
+	keeper.cluster = isCluster(x.server(x.head.Path).pins[0].ref)
+	switch {
+	case len(selected) == 0 && !x.engine.config.PassUnmatched:
+	case len(selected) == 0 || keeper.cluster:
+		keeper.name, keeper.scanner = pinKeeperName, new(scan.Scanner)
+	default:
+		return selected
+	}
+	return append([]*loadedPolicy{&keeper}, selected...)
+}
 
 // examineMCP adds what is particular to an MCP message.
 func (t *trial) examineMCP(m *wire.Message, listFindings map[int][]detect.Finding) {

@@ -94,6 +94,8 @@ func (e *Engine) revisePolicy(source *bundle.Policy) (policyVersions, error) {
 	}
 	isGood := v.good != nil && v.good.revision == revision
 	switch {
+	case source.Unreadable && source.Refused == "":
+		return v, errors.New("it has a field that this version of the filter does not know")
 	case source.Refused != "":
 		if isGood { // The operator has withdrawn its leave for this very version.
 			v = policyVersions{}

@@ -182,3 +182,11 @@ func TestSightings(t *testing.T) {
 	check(onRoute("a/r", mt.List(lookUp, lookUpChanged)), "own a look_up "+lookUpChanged)
 	check(onRoute("b/r", mt.List(lookUpChanged)))
 }
+
+func TestPolicyOfALaterVersionIsRejectedAndTheLastGoodStays(t *testing.T) {
+	g, p := newGuard(t), deliveredPolicy(t, "a/p", blockIf("true"))
+	deliver(t, g, sidecar, "", p)
+	p.Unreadable = true
+	deliver(t, g, sidecar, "p", p)
+	wantAction(t, g.Do(hello), decision.Block)
+}

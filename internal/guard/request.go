@@ -31,7 +31,7 @@ func (x *Exchange) openRequest(head *wire.Head) {
 		x.disown(PassedRoute)
 		return
 	}
-	if !x.seat(x.snapshot.forHost(x.host)) {
+	if !x.seat(x.withPinKeeper(x.snapshot.forHost(x.host))) {
 		x.disown(PassedUnmatched)
 		return
 	}

@@ -188,3 +188,24 @@ func TestClusterManifestsInALoneFilter(t *testing.T) {
 	g.Reload(manifests + header + "kind: ClusterMCPServerPin\nmetadata: {name: all}\nspec: {url: '" + ticketsURL + "'}\n")
 	mt.Want(t, g, mt.Ask("ping", `{}`, `{}`), decision.Allow)
 }
+
+func TestPinsHoldWithoutAPolicyOfTheirRank(t *testing.T) {
+	const allowPins = "rules: [{match: {types: [pin]}, action: Allow}]"
+	for name, c := range map[string]struct {
+		pin, policy, spec string
+		want              decision.Action
+	}{
+		"no policy":                 {"a/own", "a/p", "hosts: [other.test]", decision.Block},
+		"a namespace's own choice":  {"a/own", "a/p", allowPins, decision.Allow},
+		"cluster pin, tenant Allow": {"all", "a/p", allowPins, decision.Block},
+		"cluster pin, tenant Audit": {"all", "a/p", "mode: Audit", decision.Block},
+		"the cluster's own choice":  {"all", "all", "mode: Audit", decision.Allow},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGuardWith(t, func(c *guard.Config) { c.PassUnmatched = true })
+			deliver(t, g, sidecar, "", deliveredPolicy(t, c.policy, c.spec), deliveredPin(t, c.pin, ticketsURL, lookUp))
+			wantAction(t, g.Do(callErase), c.want)
+			wantAction(t, g.Do(callLookUp), decision.Allow)
+		})
+	}
+}

@@ -10,7 +10,8 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
-// Scanner runs one policy's detectors. It is safe for concurrent use.
+// Scanner runs one policy's detectors. It is safe for concurrent use. The zero
+// Scanner has none.
 type Scanner struct {
 	library  *Library
 	settings [16]byte
