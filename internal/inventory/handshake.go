@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -46,14 +47,26 @@ type hello struct {
 }
 
 type serverInfo struct {
-	Version string `json:"version"`
+	Version label `json:"version"`
+}
+
+// label is a string that a server may have written as a number, or as anything else.
+type label string
+
+func (l *label) UnmarshalJSON(raw []byte) error {
+	if text, err := jsontext.AppendUnquote(nil, raw); err == nil {
+		*l = label(text)
+	} else if jsontext.Value(raw).Kind() == '0' {
+		*l = label(raw)
+	}
+	return nil
 }
 
 func (h *hello) version() string {
 	if h.ServerInfo.Version != "" {
-		return h.ServerInfo.Version
+		return string(h.ServerInfo.Version)
 	}
-	return h.Meta.ServerInfo.Version
+	return string(h.Meta.ServerInfo.Version)
 }
 
 // connect tries the newest way first, as clients do.

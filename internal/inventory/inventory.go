@@ -51,21 +51,18 @@ func Fetch(ctx context.Context, rawURL string, header http.Header) (*Inventory, 
 	defer s.close()
 
 	found := &Inventory{Version: s.hello.version(), Instructions: s.hello.Instructions, PostPath: s.postPath()}
-	if s.hello.Capabilities.Tools != nil {
-		if found.Tools, err = s.list(ctx, "tools"); err != nil {
-			return nil, err
-		}
+	// A client may ask for a list that the server has not declared, and get it.
+	if found.Tools, err = s.list(ctx, "tools", s.hello.Capabilities.Tools != nil); err != nil {
+		return nil, err
 	}
-	if s.hello.Capabilities.Prompts != nil {
-		if found.Prompts, err = s.list(ctx, "prompts"); err != nil {
-			return nil, err
-		}
+	if found.Prompts, err = s.list(ctx, "prompts", s.hello.Capabilities.Prompts != nil); err != nil {
+		return nil, err
 	}
 	return found, nil
 }
 
 // list reads every page of "tools" or "prompts".
-func (s *session) list(ctx context.Context, what string) ([]Definition, error) {
+func (s *session) list(ctx context.Context, what string, declared bool) ([]Definition, error) {
 	var all []Definition
 	method, params, seen := what+"/list", map[string]any{}, map[string]bool{}
 	for range maxPages {
@@ -75,6 +72,10 @@ func (s *session) list(ctx context.Context, what string) ([]Definition, error) {
 			NextCursor string           `json:"nextCursor"`
 		}
 		if err := s.call(ctx, method, params, &page); err != nil {
+			if len(seen) == 0 && s.lacksList(err, declared) {
+				s.link.forgetFailure()
+				return nil, nil
+			}
 			return nil, err
 		}
 		entries := page.Tools

@@ -11,12 +11,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 )
 
 const maxBytes = 32 << 20
 
 var (
 	errTooLarge    = finalError{fmt.Errorf("the server sent over the limit of %d MiB", maxBytes>>20)}
+	errHungUp      = errors.New("the server closed the connection without an answer")
 	errOtherOrigin = finalError{errors.New("the server asks for messages at another origin")}
 )
 
@@ -73,6 +75,12 @@ func (l *link) lastFailure() error {
 	return l.failure
 }
 
+func (l *link) forgetFailure() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failure = nil
+}
+
 // fail keeps the first failure, which later ones follow from.
 func (l *link) fail(err error) error {
 	l.mu.Lock()
@@ -88,6 +96,9 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, l.fail(errOtherOrigin)
 	}
 	response, err := l.base.RoundTrip(l.prepare(request))
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return nil, l.fail(errHungUp) // Some servers do so on a method that they do not know.
+	}
 	if err != nil {
 		return nil, l.fail(finalError{explainTransport(err)})
 	}

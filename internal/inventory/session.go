@@ -113,6 +113,25 @@ func (s *session) answer(ctx context.Context, request *jsonrpc.Request) error {
 	return s.conn.Write(ctx, response)
 }
 
+// rpcError is the code of a JSON-RPC error.
+type rpcError int64
+
+func (e rpcError) Error() string {
+	return fmt.Sprintf("the server answered with the JSON-RPC error %d", int64(e))
+}
+
+// lacksList reports whether err says that the server has no such list. Any refusal
+// does, unless the server has declared the list.
+func (s *session) lacksList(err error, declared bool) bool {
+	code, refused := errors.AsType[rpcError](err)
+	status, failed := errors.AsType[statusError](err)
+	// A stateless server sends "method not found" with a 404.
+	if code == jsonrpc.CodeMethodNotFound || status == http.StatusNotFound && s.meta != nil {
+		return true
+	}
+	return !declared && (refused || failed || errors.Is(err, errHungUp))
+}
+
 // explain replaces the SDK's errors, which quote the URL and the server. Either
 // may hold a credential.
 func (s *session) explain(ctx context.Context, step string, err error) error {
@@ -126,7 +145,7 @@ func (s *session) explain(ctx context.Context, step string, err error) error {
 	case failure != nil:
 		err = failure
 	case refused:
-		err = fmt.Errorf("the server answered with the JSON-RPC error %d", refusal.Code)
+		err = rpcError(refusal.Code)
 	default:
 		err = errors.New("the reply is not MCP, was cut short, or has an event of over 16 MiB")
 	}
