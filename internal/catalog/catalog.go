@@ -4,8 +4,10 @@ package catalog
 
 import (
 	"crypto/sha256"
+	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
 
@@ -21,6 +23,7 @@ const (
 	// compiledFactor is roughly how much larger a schema is once compiled.
 	compiledFactor = 24
 	entryOverhead  = 192
+	maxCursors     = 16384
 	// standIn takes the place of a definition that was not kept. No pin approves it.
 	standIn = "{}"
 )
@@ -29,6 +32,8 @@ const (
 type Catalog struct {
 	entries *otter.Cache[[sha256.Size]byte, Entry]
 	schemas *otter.Cache[[sha256.Size]byte, compiled]
+	pages   *otter.Cache[[sha256.Size]byte, Page]
+	serial  atomic.Uint64
 	// drifted has the key of each drifted entry. Only a pinned name can drift, which bounds it.
 	drifted sync.Map
 }
@@ -41,6 +46,17 @@ type Entry struct {
 	// Drifted marks a definition that differs from its pin. That outlasts eviction,
 	// or a server could have its drift forgotten by listing a great many tools.
 	Drifted bool
+	// Page is where it was listed.
+	Page Page
+	// Serial differs after each Put, which sets it.
+	Serial uint64
+}
+
+// Page is a place in one pass over a list.
+type Page struct {
+	Pass uint64
+	// Index counts from 0. It is negative if the start of the pass was not seen.
+	Index int
 }
 
 type compiled struct {
@@ -56,6 +72,7 @@ func New() *Catalog {
 			MaximumWeight: maxBytes,
 			Weigher:       func(_ [sha256.Size]byte, e Entry) uint32 { return uint32(entryOverhead + len(e.Definition)) },
 		}),
+		pages: otter.Must(&otter.Options[[sha256.Size]byte, Page]{MaximumSize: maxCursors}),
 		schemas: otter.Must(&otter.Options[[sha256.Size]byte, compiled]{
 			MaximumWeight: maxBytes,
 			Weigher:       func(_ [sha256.Size]byte, c compiled) uint32 { return uint32(entryOverhead + c.size*compiledFactor) },
@@ -69,7 +86,7 @@ func (c *Catalog) Put(server string, kind pin.Kind, name string, e Entry) {
 	if len(e.Definition) > MaxDefinitionBytes {
 		e.Definition = []byte(standIn)
 	}
-	e.Definition = slices.Clone(e.Definition)
+	e.Definition, e.Serial = slices.Clone(e.Definition), c.serial.Add(1)
 	k := key(server, kind, name)
 	if e.Drifted {
 		c.drifted.Store(k, true)
@@ -87,6 +104,21 @@ func (c *Catalog) Get(server string, kind pin.Kind, name string) Entry {
 		return Entry{Definition: []byte(standIn), Drifted: true}
 	}
 	return e
+}
+
+// Turn returns the page that cursor leads to, and remembers that next leads to the
+// one after. first says that the page is known to start its list.
+func (c *Catalog) Turn(server string, kind pin.Kind, first bool, cursor, next string) Page {
+	page, known := c.pages.GetIfPresent(key(server, kind, cursor))
+	if !known {
+		if page = (Page{Pass: c.serial.Add(1)}); !first {
+			page.Index = math.MinInt
+		}
+	}
+	if next != "" {
+		c.pages.Set(key(server, kind, next), Page{page.Pass, page.Index + 1})
+	}
+	return page
 }
 
 // Schema compiles a schema, unless it did so recently.

@@ -39,7 +39,7 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 		err = doc.Err()
 	}
 	if err != nil {
-		if isRequest || x.status == http.StatusOK || x.isMCP() && startsJSON(plain) {
+		if isRequest || x.status == http.StatusOK && !x.expectsReceipt() || x.isMCP() && startsJSON(plain) {
 			return nil, x.decideGap(d.phase, parseGap(err))
 		}
 		return x.inspectPage(plain)
@@ -54,6 +54,11 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 		d.mirror(messages, edited)
 	}
 	return edited, nil
+}
+
+func (x *Exchange) expectsReceipt() bool {
+	codec, ok := x.claim.Codec.(wire.Acknowledger)
+	return ok && codec.ExpectsReceipt()
 }
 
 func inspectWholeStream(s *stream, plain []byte) ([]byte, *wire.Refusal) {

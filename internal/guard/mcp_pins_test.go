@@ -142,7 +142,7 @@ func TestMCPTrustOnFirstUse(t *testing.T) {
 	firstPage := mt.Ask("tools/list", `{}`, `{"tools":[`+readTool+`],"nextCursor":"p2"}`)
 	failed := mt.Post(firstPage.Request, `{"jsonrpc":"2.0","id":7,"error":{"code":1,"message":"busy"}}`)
 	g := newMCPGuard(t, "mcp: {trustOnFirstUse: true}", "")
-	for _, e := range []gt.Exchange{callSend, failed, firstPage, mt.List(sendTool), mt.List(readTool), callSend, sentTo("other.test", "/mcp", mt.List(swapped))} {
+	for _, e := range []gt.Exchange{callSend, failed, firstPage, firstPage, page("p2", "", sendTool), mt.List(readTool), callSend, sentTo("other.test", "/mcp", mt.List(swapped))} {
 		mt.Want(t, g, e, decision.Allow)
 	}
 	mt.WantReply(t, g, mt.List(swapped, readTool, mt.Tool("new", "New.")), onlyRead)

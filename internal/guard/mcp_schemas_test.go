@@ -135,3 +135,51 @@ func TestPolicySettingsForAToolCoverMCPAndLLMRequests(t *testing.T) {
 	mt.Want(t, g, count(stateless), decision.Allow)
 	mt.Want(t, g, count(`{"isError":true,"content":[{"type":"text","text":"An error is held to it too."}]}`), decision.Block, "schema/max_field_length")
 }
+
+func TestMCPOutputSchemaCoversWhateverAClientMayTakeForTheResult(t *testing.T) {
+	const bad = `"content":[],"structuredContent":{"open":"x"}`
+	g, request := listedCounter(t, ""), count("").Request
+	g.Do(mt.Stream(request, "id: 1\ndata: \n\n", "mcp-session-id", "s1"))
+	resumed := func(id string) gt.Exchange {
+		return mt.Listen("/mcp", mt.Events(`{"jsonrpc":"2.0","id":`+id+`,"result":{`+bad+`}}`), "mcp-session-id", "s1")
+	}
+	for _, e := range []gt.Exchange{
+		count(`{` + bad + `,"task":{},"result":` + structured(`{"open":1}`) + `}`),
+		count(`{` + bad + `,"resultType":"x","result":{"content":[],"isError":true}}`),
+		count(`{"structuredContent":{"open":1},"result":{` + bad + `}}`),
+		mt.Post(request, `{"jsonrpc":"2.0","id":7,"method":"x","result":{`+bad+`}}`),
+		resumed("7.0"), resumed("70e-1"), resumed(`"7"`),
+	} {
+		mt.Want(t, g, e, decision.Block, "schema/output_schema")
+	}
+}
+
+func TestMCPOldRevisionNeedsNoStructuredContent(t *testing.T) {
+	g := listedCounter(t, "")
+	in := func(revision, result string) gt.Exchange {
+		return mt.Call("count", `{"open":1}`, result, "mcp-protocol-version", revision)
+	}
+	mt.Want(t, g, in("2025-03-26", okResult), decision.Allow)
+	mt.Want(t, g, in("2025-03-26", structured(`{}`)), decision.Block, "schema/output_schema")
+	mt.Want(t, g, in("2025-06-18", okResult), decision.Block, "schema/output_schema")
+}
+
+func TestMCPPolicySchemaCoversEveryText(t *testing.T) {
+	g := newMCPGuard(t, "tools: [{match: count, maxFieldLength: 20, outputSchema: "+countSchema+"}]", "")
+	text := func(s string) string { return `{"type":"text","text":` + jsondoc.Quote(s) + `}` }
+	embedded := func(member string) string {
+		return `{"type":"resource","resource":{"uri":"tickets://a/rather/long/address","mimeType":"text/plain",` + member + `}}`
+	}
+	beside := func(block string) string { return `{"structuredContent":{"open":1},"content":[` + block + `]}` }
+	for result, action := range map[string]decision.Action{
+		`{"content":[` + text(`{"open":1}`) + "," + text("Prose.") + `]}`: decision.Block,
+		beside(text(`{"open":"x"} x`)):                                    decision.Block,
+		beside(embedded(`"text":"{\"open\":\"x\"}"`)):                     decision.Block,
+		beside(embedded(`"blob":"e30="`)):                                 decision.Block,
+		beside(embedded(`"text":"{\"open\":1}"`)):                         decision.Allow,
+		beside(text("Prose.")):                                            decision.Allow,
+		`{"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create","params":{"message":"Which of the queues do you mean?"}}}}`: decision.Allow,
+	} {
+		t.Run(result, func(t *testing.T) { mt.Want(t, g, count(result), action) })
+	}
+}

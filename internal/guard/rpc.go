@@ -25,22 +25,19 @@ func (t *trial) examineRPC(m *wire.Message, listFindings map[int][]detect.Findin
 		t.examineListing(m, listFindings)
 	}
 	if rpc.Prompt != "" {
-		entry := t.x.engine.catalog.Get(t.server.id, pin.Prompt, rpc.Prompt)
-		t.examineCalled("", entry, t.server.check(pin.Prompt, rpc.Prompt, entry.Definition))
+		t.examineCalled("", t.callee(pin.Prompt, rpc.Prompt, rpc))
 	}
 	if rpc.Tool == "" && len(m.Calls) == 0 {
 		return
 	}
 
-	entry := t.x.engine.catalog.Get(t.server.id, pin.Tool, rpc.Tool)
-	status := t.server.check(pin.Tool, rpc.Tool, entry.Definition)
-	definition := t.contract(rpc.Tool, entry.Definition, status)
-	in.Pin, in.Annotations = string(status.State), annotationsOf(definition)
-	inputSchema, outputSchema := t.schemaOf(definition.Get("inputSchema")), t.schemaOf(definition.Get("outputSchema"))
+	called := t.callee(pin.Tool, rpc.Tool, rpc)
+	in.Pin, in.Annotations = string(called.status.State), called.annotations
+	inputSchema, outputSchema := t.schemaOf(called.input), t.schemaOf(called.output)
 	in.InputSchemaKnown, in.OutputSchemaKnown = inputSchema != nil, outputSchema != nil
 	if isRequest {
 		t.input.Tools = []policy.Tool{{Name: rpc.Tool, Annotations: in.Annotations, Pin: in.Pin}}
-		t.examineCalled(rpc.Tool, entry, status)
+		t.examineCalled(rpc.Tool, called)
 		t.checkArguments(rpc, inputSchema)
 	} else {
 		t.checkResult(m, outputSchema)

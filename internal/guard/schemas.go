@@ -26,16 +26,12 @@ var (
 )
 
 // schemaOf returns a server's schema, or nil if it has none that can be used.
-func (t *trial) schemaOf(raw jsondoc.Value) *schema.Schema {
-	if !raw.Exists() {
-		return nil
-	}
-	s, err := t.x.engine.catalog.Schema(raw.Raw())
-	if err != nil {
+func (t *trial) schemaOf(declared declaredSchema) *schema.Schema {
+	if declared.err != nil {
 		t.observeGap(&wire.Gap{Kind: gapUnusableSchema, Surface: surface.ToolDescription, Tool: t.input.MCP.Tool})
 		return nil
 	}
-	return s
+	return declared.schema
 }
 
 func (t *trial) checkArguments(rpc *wire.RPC, s *schema.Schema) {
@@ -54,53 +50,92 @@ func (t *trial) checkArguments(rpc *wire.RPC, s *schema.Schema) {
 // checkResult checks a tool's result against the server's schema and the policies'.
 func (t *trial) checkResult(m *wire.Message, declared *schema.Schema) {
 	rpc := m.RPC
-	if !rpc.Result.Exists() || rpc.Result.Get("isError").Kind() == jsondoc.True {
+	var structured []jsondoc.Value
+	for _, result := range rpc.Results {
+		if result.Get("isError").Kind() != jsondoc.True {
+			structured = append(structured, result.Get("structuredContent"))
+		}
+	}
+	if len(structured) == 0 {
 		return
 	}
 	// A notice in its place would break the schema too.
-	structured := &wire.Part{Surface: surface.ToolResult, Tool: rpc.Tool, Value: rpc.Result.Get("structuredContent"), Locked: true}
-	present := structured.Value.Kind() != jsondoc.Missing
-	if declared != nil && !present {
-		t.flagBreach(structured, kindOutputSchema, errNoStructuredContent, nil)
-	} else if declared != nil {
-		err := declared.Validate(structured.Value.Raw())
-		if t.flagBreach(structured, kindOutputSchema, err, nil); err == nil {
-			t.promised = promise{declared, structured.Value}
+	partOf := func(v jsondoc.Value) *wire.Part {
+		return &wire.Part{Surface: surface.ToolResult, Tool: rpc.Tool, Value: v, Locked: true}
+	}
+	for _, value := range structured {
+		switch {
+		case declared == nil:
+		case value.Kind() != jsondoc.Missing:
+			err := declared.Validate(value.Raw())
+			if t.flagBreach(partOf(value), kindOutputSchema, err, nil); err == nil {
+				t.promised = promise{declared, value}
+			}
+		case !rpc.Unstructured:
+			t.flagBreach(partOf(value), kindOutputSchema, errNoStructuredContent, nil)
 		}
 	}
 	for i := range t.cases {
 		c := &t.cases[i]
 		if settings := c.toolSettings(rpc.Tool); settings != nil && settings.schema != nil {
-			t.flagBreach(structured, kindOutputSchema, validateResult(settings.schema, m, structured.Value), c)
+			t.flagBreach(partOf(structured[0]), kindOutputSchema, validateResult(settings.schema, m, structured), c)
 		}
 	}
 }
 
-// validateResult checks all the JSON in a result, of which there must be some.
-func validateResult(s *schema.Schema, m *wire.Message, structured jsondoc.Value) error {
-	err := errNotJSON
-	if structured.Kind() != jsondoc.Missing {
-		if err = s.Validate(structured.Raw()); err != nil {
+// validateResult checks a result's structured content and its texts, of which there
+// must be some. Prose is let by only beside structured content.
+func validateResult(s *schema.Schema, m *wire.Message, structured []jsondoc.Value) error {
+	onlyText, texts := false, 0
+	for _, value := range structured {
+		if value.Kind() == jsondoc.Missing {
+			onlyText = true
+		} else if err := s.Validate(value.Raw()); err != nil {
 			return err
 		}
 	}
 	for i := range m.Parts {
-		if p := &m.Parts[i]; p.Result && startsJSON(p.Value.Bytes()) {
-			if textErr := validatePart(s, p); !errors.Is(textErr, errNotJSON) {
-				if err = textErr; err != nil {
-					return err
-				}
+		p := &m.Parts[i]
+		if !isResultData(p) || p.Value.Name().Is("structuredContent") {
+			continue
+		}
+		if texts++; onlyText || p.Value.Kind() != jsondoc.String || startsJSON(textOf(p)) {
+			if err := validatePart(s, p); err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	if onlyText && texts == 0 {
+		return errNotJSON
+	}
+	return nil
+}
+
+// isResultData tells a tool's own data from what MCP wraps it in.
+func isResultData(p *wire.Part) bool {
+	return p.Surface == surface.ToolResult && (p.Nested || p.Encoded)
+}
+
+func textOf(p *wire.Part) []byte {
+	if p.Encoded {
+		return []byte(p.Literal)
+	}
+	return p.Value.Bytes()
+}
+
+// isLimited reports whether a policy's settings for a tool cover a part of m.
+func isLimited(m *wire.Message, p *wire.Part) bool {
+	if m.RPC == nil {
+		return p.Surface == surface.ToolResult && p.Nested
+	}
+	return len(m.RPC.Results) > 0 && isResultData(p) || p.Surface == surface.ToolResult && p.Tool != "" && p.Value.Name().Is("error")
 }
 
 func validatePart(s *schema.Schema, p *wire.Part) error {
 	if p.Value.Kind() != jsondoc.String {
 		return s.Validate(p.Value.Raw())
 	}
-	doc, err := jsondoc.Parse(p.Value.Bytes(), jsondoc.Options{AllowDuplicates: true})
+	doc, err := jsondoc.Parse(textOf(p), jsondoc.Options{AllowDuplicates: true})
 	if err != nil {
 		return errNotJSON
 	}
@@ -113,8 +148,7 @@ func (t *trial) checkToolSettings(m *wire.Message) {
 		c := &t.cases[i]
 		for j := 0; j < len(m.Parts) && len(c.tools) > 0; j++ {
 			p := &m.Parts[j]
-			// _meta is for the client, and the protocol itself puts long keys there.
-			if p.Surface != surface.ToolResult || !p.Nested && (m.RPC == nil || p.Value.Name().Is("_meta")) {
+			if !isLimited(m, p) {
 				continue
 			}
 			settings := c.toolSettings(p.Tool)

@@ -33,6 +33,15 @@ func (x *Exchange) server(path string) server {
 	return s
 }
 
+// shelf is the server's key in the catalog. Without a pin, the query may be all
+// that tells two servers apart.
+func (s *server) shelf(rpc *wire.RPC) string {
+	if len(s.pins) > 0 || s.firstUse != nil {
+		return s.id
+	}
+	return s.id + "?" + rpc.Query
+}
+
 // check returns the least favourable status that a pin gives a definition.
 func (s *server) check(kind pin.Kind, name string, definition []byte) pin.Status {
 	if s.firstUse != nil {

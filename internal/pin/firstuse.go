@@ -42,6 +42,8 @@ type listingID struct {
 type listing struct {
 	approvals map[hashed]approval
 	complete  bool
+	// pages is how many have been learnt from the start.
+	pages int
 }
 
 // NewFirstUse returns a FirstUse that has learnt nothing.
@@ -50,6 +52,12 @@ func NewFirstUse() *FirstUse { return &FirstUse{listings: map[listingID]*listing
 // Learn approves the names on one page of a listing, until a page that completes
 // it. A name keeps its first definition. A malformed definition is not learnt.
 func (f *FirstUse) Learn(server string, kind Kind, definitions map[string][]byte, complete bool) {
+	f.LearnPage(server, kind, -1, definitions, complete)
+}
+
+// LearnPage is Learn for the page with this index, which is negative if unknown.
+// A page teaches only once, or a list that is never read to its end would stay open.
+func (f *FirstUse) LearnPage(server string, kind Kind, index int, definitions map[string][]byte, complete bool) {
 	id := listingID{hash(server), kind}
 	if len(definitions) == 0 && !complete || !f.isOpen(id) {
 		return
@@ -73,10 +81,12 @@ func (f *FirstUse) Learn(server string, kind Kind, definitions map[string][]byte
 	if l == nil || l.complete {
 		return
 	}
-	for _, name := range names {
-		f.add(l, hash(nameOf(kind, name)), digests[name], definitions[name])
+	if index < 0 || index >= l.pages {
+		for _, name := range names {
+			f.add(l, hash(nameOf(kind, name)), digests[name], definitions[name])
+		}
 	}
-	l.complete = complete
+	l.pages, l.complete = max(l.pages, index+1), complete
 }
 
 func (f *FirstUse) isOpen(id listingID) bool {

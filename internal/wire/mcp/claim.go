@@ -4,7 +4,6 @@ package mcp
 
 import (
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -20,7 +19,9 @@ import (
 func New() wire.Protocol {
 	memory := newMemory()
 	return func(h *wire.Head) (wire.Claim, bool) {
-		named := isNamed(h)
+		c := &codec{head: h, memory: memory}
+		c.locate()
+		named := c.announced || isNamed(h)
 		claim := wire.Claim{Named: named}
 		switch {
 		case h.IsUpgrade():
@@ -42,7 +43,7 @@ func New() wire.Protocol {
 		default:
 			claim.Recognise = recogniseByMethod
 		}
-		c := &codec{head: h, memory: memory, certain: named && claim.Named}
+		c.certain = named && claim.Named
 		claim.Codec, claim.HeadParts = c, c.mirroredParts
 		return claim, true
 	}
@@ -61,25 +62,6 @@ func acceptsStream(h *wire.Head) bool {
 func isJSON(h *wire.Head) bool {
 	mediaType := h.Header.MediaType()
 	return mediaType == "" || strings.HasSuffix(mediaType, "json")
-}
-
-// legacySession returns the session of a POST of the HTTP+SSE transport, or "".
-func legacySession(h *wire.Head) string {
-	if h.Method != http.MethodPost || acceptsStream(h) {
-		return ""
-	}
-	return sessionInQuery(h.Query)
-}
-
-func sessionInQuery(query string) string {
-	for parameter := range strings.SplitSeq(query, "&") {
-		name, value, _ := strings.Cut(parameter, "=")
-		if strings.EqualFold(name, "sessionid") || strings.EqualFold(name, "session_id") {
-			session, _ := url.QueryUnescape(value) // An unreadable one is no session.
-			return session
-		}
-	}
-	return ""
 }
 
 // recogniseJSONRPC accepts any JSON-RPC, where the head has said which kind it is.

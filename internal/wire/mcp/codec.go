@@ -2,7 +2,9 @@ package mcp
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -18,8 +20,12 @@ type codec struct {
 	memory *memory
 	// certain says that the exchange is known to be MCP.
 	certain bool
-	// session is the one that an HTTP+SSE stream has announced.
-	session string
+	// server is where the messages go, and announced says that a stream told us so.
+	server    origin
+	announced bool
+	// legacy marks a POST of HTTP+SSE, whose answers come on the stream.
+	legacy bool
+	memo   any
 
 	// requests are those of the request body, and byID indexes them.
 	requests []request
@@ -46,6 +52,8 @@ type request struct {
 
 func (*codec) API() string { return "mcp" }
 
+func (c *codec) ExpectsReceipt() bool { return c.legacy || c.head.HasBody && len(c.requests) == 0 }
+
 func (c *codec) Request(root jsondoc.Value) []wire.Message {
 	c.certain, c.batch = true, root.Kind() == jsondoc.Array
 	return c.readAll(root, c.readFromClient)
@@ -59,7 +67,7 @@ const maxBatch = 1000
 func (c *codec) readAll(root jsondoc.Value, read func(*wire.Message, jsondoc.Value)) []wire.Message {
 	var messages []wire.Message
 	for item := range root.Each() {
-		m := wire.Message{RPC: &wire.RPC{Root: item, Path: c.serverPath()}}
+		m := wire.Message{RPC: &wire.RPC{Root: item, Path: c.server.path, Query: c.server.query, Memo: &c.memo}}
 		if len(messages) == maxBatch {
 			m.RPC.Root = root
 			m.Gaps = []wire.Gap{{Kind: wire.GapTooLarge, Detail: "the batch has more than 1000 messages"}}
@@ -71,19 +79,10 @@ func (c *codec) readAll(root jsondoc.Value, read func(*wire.Message, jsondoc.Val
 	return messages
 }
 
-// serverPath returns the path that identifies the server. For HTTP+SSE it is that
-// of the stream, not that of the POSTs, if the stream came through here.
-func (c *codec) serverPath() string {
-	if session := legacySession(c.head); session != "" {
-		return cmp.Or(c.memory.recall("session", c.authority(), session).path, c.head.Path)
-	}
-	return c.head.Path
-}
-
 func (c *codec) authority() string { return c.head.Header.Get(":authority") }
 
 func (c *codec) sessionID() string {
-	return cmp.Or(c.head.Header.Get("mcp-session-id"), c.session, legacySession(c.head))
+	return cmp.Or(c.head.Header.Get("mcp-session-id"), c.server.session)
 }
 
 var envelopeFields = []string{"jsonrpc", "id", "method", "params", "result", "error"}
@@ -105,7 +104,7 @@ func (c *codec) readFromClient(m *wire.Message, message jsondoc.Value) {
 		m.RPC.Refuse = func(r wire.Refusal) string { return errorResponse(rawID, codeOf(r), r.Message) }
 	default:
 		c.await(m, id, params)
-		if legacySession(c.head) != "" {
+		if c.legacy {
 			m.RPC.Refuse = func(r wire.Refusal) string { return doomedCall(rawID, r) }
 		}
 	}
@@ -117,11 +116,11 @@ func (c *codec) readFromClient(m *wire.Message, message jsondoc.Value) {
 // await notes a request, for its response.
 func (c *codec) await(m *wire.Message, id, params jsondoc.Value) {
 	r := request{
-		origin: origin{method: m.RPC.Method, tool: m.RPC.Tool}, id: string(id.Raw()),
-		arguments: m.RPC.Arguments, wantsTask: params.Get("task").Exists(),
+		origin: origin{method: m.RPC.Method, tool: m.RPC.Tool, cursor: fingerprint(params.Get("cursor").Text())},
+		id:     string(id.Raw()), arguments: m.RPC.Arguments, wantsTask: params.Get("task").Exists(),
 	}
 	if task := params.Get("taskId"); task.Exists() {
-		r.tool = c.memory.recall("task", c.authority(), c.head.Path, task.Text()).tool
+		r.tool = c.memory.recall("task", c.authority(), c.server.path, task.Text()).tool
 	}
 	if c.byID == nil {
 		c.byID = map[string]int{}
@@ -132,39 +131,54 @@ func (c *codec) await(m *wire.Message, id, params jsondoc.Value) {
 	}
 }
 
-// idKey ignores the difference between 1 and "1", as some clients do.
+// idKey ignores the differences between 1, 1.0 and "1", as some clients do.
 func idKey(id jsondoc.Value) string {
+	text := string(id.Raw())
 	if id.Kind() == jsondoc.String {
-		return id.Text()
+		text = id.Text()
 	}
-	return string(id.Raw())
+	if n, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && n == math.Trunc(n) && math.Abs(n) < 1<<53 {
+		return strconv.FormatInt(int64(n), 10)
+	}
+	return text
 }
 
 // requestOf returns the request that a response answers, as far as it is known.
 func (c *codec) requestOf(id jsondoc.Value) *request {
-	if i, ok := c.byID[idKey(id)]; ok || len(c.requests) == 1 {
+	if i, ok := c.byID[idKey(id)]; ok {
 		return &c.requests[i]
 	}
+	var earlier origin
 	if session := c.sessionID(); session != "" {
-		return &request{origin: c.memory.recall("request", c.authority(), session, idKey(id))}
+		earlier = c.memory.recall("request", c.authority(), session, idKey(id))
 	}
-	return new(request)
+	if earlier.method == "" && len(c.requests) == 1 {
+		return &c.requests[0]
+	}
+	return &request{origin: earlier}
 }
 
 func (c *codec) readFromServer(m *wire.Message, message jsondoc.Value) {
 	id, result, params := message.Get("id"), message.Get("result"), message.Get("params")
-	rawID, method := cmp.Or(string(id.Raw()), "null"), message.Get("method").Text()
+	rawID, method := string(id.Raw()), message.Get("method").Text()
 	m.RPC.Method = method
+	// A client may take it for a response even if it names a method.
+	isResponse := method == "" || id.Exists() && result.Exists()
 	switch {
-	case method == "":
+	case isResponse:
 		r := c.requestOf(id)
-		m.RPC.Method, m.RPC.Tool, m.RPC.Arguments = r.method, r.tool, r.arguments
-		asResult := r.expectsToolResult() || r.method == "" && isToolResult(result)
+		m.RPC.Method, m.RPC.Tool, m.RPC.Arguments, m.RPC.Cursor = r.method, r.tool, r.arguments, r.cursor
+		if !id.Exists() {
+			rawID = cmp.Or(r.id, "null")
+		}
+		asResult := rawID != "null" && (r.expectsToolResult() || r.method == "" && isToolResult(result))
 		typed := c.isStateless() || result.Get("resultType").Exists()
 		m.RPC.Refuse = func(refusal wire.Refusal) string { return refusalResponse(rawID, refusal, asResult, typed) }
 		c.answering = append(c.answering, r)
 	case id.Exists():
 		m.RPC.Refuse = func(r wire.Refusal) string { return doomedRequest(rawID, r) }
+	case method == "notifications/tasks" && (params.Get("result").Exists() || params.Get("error").Exists()):
+		m.RPC.Refuse = func(r wire.Refusal) string { return c.refusedTask(params, r) }
 	default:
 		m.RPC.Refuse = func(wire.Refusal) string { return "" }
 	}
@@ -175,9 +189,11 @@ func (c *codec) readFromServer(m *wire.Message, message jsondoc.Value) {
 	readServerParams(m, part, method, params)
 	m.AddValue(part, message.Get("error"))
 	m.AddOthers(part, message, envelopeFields...)
-	if method == "" && m.RPC.Method == methodCall && isFinished(result) {
-		m.RPC.Result = result
+	if isResponse && m.RPC.Method == methodCall && isFinished(result) && !isToolResult(result) {
+		m.RPC.Results = append(m.RPC.Results, result)
 	}
+	revision := c.head.Header.Get("mcp-protocol-version")
+	m.RPC.Unstructured = revision != "" && revision < "2025-06-18"
 }
 
 // followTask ties a task to the tool whose call started it.
@@ -187,7 +203,7 @@ func (c *codec) followTask(m *wire.Message, result, params jsondoc.Value) {
 	if i < 0 {
 		return
 	}
-	key := []string{"task", c.authority(), c.head.Path, ids[i].Text()}
+	key := []string{"task", c.authority(), c.server.path, ids[i].Text()}
 	if m.RPC.Method == methodCall {
 		c.memory.remember(origin{tool: m.RPC.Tool}, key...)
 	} else if m.RPC.Tool == "" {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -80,11 +81,33 @@ func refusalResponse(id string, r wire.Refusal, asToolResult, typed bool) string
 	if !asToolResult {
 		return errorResponse(id, codeOf(r), r.Message)
 	}
-	result := `"content":[{"type":"text","text":` + jsondoc.Quote(r.Message) + `}],"isError":true`
+	return `{"jsonrpc":"2.0","id":` + id + `,"result":` + toolError(r, typed) + `}`
+}
+
+func toolError(r wire.Refusal, typed bool) string {
+	result := `{"content":[{"type":"text","text":` + jsondoc.Quote(r.Message) + `}],"isError":true`
 	if typed {
 		result += `,"resultType":"complete"`
 	}
-	return `{"jsonrpc":"2.0","id":` + id + `,"result":{` + result + `}}`
+	return result + `}`
+}
+
+// refusedTask stands in for the notice that a task has ended, which a client may be
+// waiting for. It keeps only members that cannot hold what was refused.
+func (c *codec) refusedTask(params jsondoc.Value, r wire.Refusal) string {
+	const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
+	kept := `"taskId":` + jsondoc.Quote(params.Get("taskId").Text())
+	for _, name := range []string{"createdAt", "lastUpdatedAt", "ttlMs", "pollIntervalMs"} {
+		value := params.Get(name)
+		if _, err := time.Parse(time.RFC3339, value.Text()); err == nil || value.Kind() == jsondoc.Number || value.Kind() == jsondoc.Null {
+			kept += `,"` + name + `":` + string(value.Raw())
+		}
+	}
+	subscription := params.Get("_meta").Get(subscriptionKey)
+	if _, asked := c.byID[idKey(subscription)]; asked && subscription.Exists() {
+		kept += `,"_meta":{"` + subscriptionKey + `":` + string(subscription.Raw()) + `}`
+	}
+	return `{"jsonrpc":"2.0","method":"notifications/tasks","params":{` + kept + `,"status":"completed","result":` + toolError(r, true) + `}}`
 }
 
 func errorResponse(id string, code int, message string) string {

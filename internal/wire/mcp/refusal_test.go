@@ -148,3 +148,22 @@ func TestListIsFilteredBehindOtherEventsAtAnySplit(t *testing.T) {
 		t.Errorf("content-length %q for %d bytes", got, len(r.Response))
 	}
 }
+
+func TestRefusedTaskStillEnds(t *testing.T) {
+	const kept = `"taskId":"t1","createdAt":"2026-08-01T10:00:00Z","ttlMs":null,"_meta":{"io.modelcontextprotocol/subscriptionId":7},"status":"completed"`
+	notice := func(rest string) string { return mt.Events(mt.Notification("notifications/tasks", `{`+kept+rest+`}`)) }
+	e := mt.Stream(mt.Request("subscriptions/listen", `{}`), notice(fill(`,"lastUpdatedAt":$,"result":`, gt.Injection)+mt.Text(gt.Injection)))
+	mt.WantReply(t, newGuard(t, ""), e, notice(`,"result":{"content":[{"type":"text","text":"BLOCKED"}],"isError":true,"resultType":"complete"}`))
+}
+
+func TestRefusedErrorWithoutAnIDAnswersItsRequest(t *testing.T) {
+	mt.WantReply(t, newGuard(t, ""), mt.Post(call, withID(fill(fromServer["error message"], gt.Injection), "null")), mt.ToolError)
+}
+
+func TestReceiptsAreReadAsText(t *testing.T) {
+	g := newGuard(t, "")
+	mt.Want(t, g, at("/messages?sessionId=s1", mt.Post(call, "OK", "accept", "*/*")), decision.Allow)
+	mt.Want(t, g, mt.Post(fill(progress, harmless), "null"), decision.Allow)
+	mt.Want(t, g, mt.Post(fill(progress, harmless), gt.Injection), decision.Block, "injection/")
+	mt.Want(t, g, mt.Post(call, "OK"), decision.Block, "uninspected/malformed")
+}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -37,7 +38,7 @@ func readResult(m *wire.Message, part wire.Part, result jsondoc.Value) {
 		m.AddValue(part, inputs)
 	}
 	if isToolResult(result) {
-		m.RPC.Result = result
+		m.RPC.Results = append(m.RPC.Results, result)
 	}
 	readResult(m, part, result.Get("result")) // That of a finished task.
 	m.AddOthers(part, result, resultFields...)
@@ -73,7 +74,9 @@ func readDefinitions(m *wire.Message, result jsondoc.Value) {
 			define(resource)
 		}
 	}
-	m.RPC.Continues = m.RPC.Continues || !result.Get("nextCursor").IsEmpty()
+	if next := result.Get("nextCursor"); !next.IsEmpty() && m.RPC.NextCursor == "" {
+		m.RPC.NextCursor = fingerprint(cmp.Or(next.Text(), string(next.Raw())))
+	}
 	m.RPC.Greets = m.RPC.Greets || result.Get("capabilities").Exists()
 	if instructions := result.Get("instructions"); !instructions.IsEmpty() {
 		m.RPC.Instructions = instructions

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
@@ -37,9 +36,8 @@ func (s *stream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 	c := s.codec
 	switch {
 	case string(f.Name) == "endpoint" && !root.Exists():
-		_, query, _ := strings.Cut(string(f.Data), "?")
-		c.certain, c.session = true, sessionInQuery(query)
-		c.memory.remember(origin{path: c.head.Path}, "session", c.authority(), c.session)
+		c.certain = true
+		c.announce(string(f.Data))
 	case !c.certain && !looksLikeJSONRPC(f.Data, root):
 		ev.Tentative = true
 	case root.Exists():
