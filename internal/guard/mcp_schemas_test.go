@@ -159,9 +159,10 @@ func TestMCPOldRevisionNeedsNoStructuredContent(t *testing.T) {
 	in := func(revision, result string) gt.Exchange {
 		return mt.Call("count", `{"open":1}`, result, "mcp-protocol-version", revision)
 	}
-	mt.Want(t, g, in("2025-03-26", okResult), decision.Allow)
+	mt.Want(t, g, in("2025-03-26", mt.Text(`{"open":1}`)), decision.Allow)
+	mt.Want(t, g, in("2025-03-26", okResult), decision.Block, "schema/output_schema")
 	mt.Want(t, g, in("2025-03-26", structured(`{}`)), decision.Block, "schema/output_schema")
-	mt.Want(t, g, in("2025-06-18", okResult), decision.Block, "schema/output_schema")
+	mt.Want(t, g, in("2025-06-18", mt.Text(`{"open":1}`)), decision.Block, "schema/output_schema")
 }
 
 func TestMCPPolicySchemaCoversEveryText(t *testing.T) {

@@ -75,6 +75,12 @@ func (t *trial) checkResult(m *wire.Message, declared *schema.Schema) {
 			t.flagBreach(partOf(value), kindOutputSchema, errNoStructuredContent, nil)
 		}
 	}
+	isMissing := func(v jsondoc.Value) bool { return v.Kind() == jsondoc.Missing }
+	if declared != nil && rpc.Unstructured && slices.ContainsFunc(structured, isMissing) {
+		if err := validateResult(declared, m, structured); err != nil {
+			t.flagBreach(partOf(jsondoc.Value{}), kindOutputSchema, fmt.Errorf("%w, and as text, %w", errNoStructuredContent, err), nil)
+		}
+	}
 	for i := range t.cases {
 		c := &t.cases[i]
 		if settings := c.toolSettings(rpc.Tool); settings != nil && settings.schema != nil {
