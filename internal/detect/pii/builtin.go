@@ -17,19 +17,29 @@ const contextLen = 48
 type builtinStream struct {
 	detector *Detector
 	text     []byte // some context, and then what is not settled
-	base     int    // the offset of text
+	base     int    // the offset of text, with escapes as their characters
 	next     int    // the index in text of the first byte not settled
 	window   window
+	shifts   shifts
 }
 
 func (s *builtinStream) Write(delta string) ([]detect.Finding, int) {
+	if delta == "" {
+		return nil, s.shifts.original(s.base + s.next)
+	}
 	if drop := s.next - contextLen; drop > len(s.text)/2 {
 		s.text = s.text[:copy(s.text, s.text[drop:])]
 		s.base, s.next = s.base+drop, s.next-drop
 	}
 	s.text = append(s.text, delta...)
 	found := s.advance(false)
-	return found, s.base + s.next
+	return found, s.shifts.original(s.base + s.next)
+}
+
+func (s *builtinStream) writeRune(r rune, size int) ([]detect.Finding, int) {
+	n := utf8.RuneLen(r)
+	s.shifts.ahead = append(s.shifts.ahead, shift{end: s.base + len(s.text) + n, extra: size - n})
+	return s.Write(string(r))
 }
 
 func (s *builtinStream) Close() []detect.Finding { return s.advance(true) }
@@ -54,7 +64,7 @@ func (s *builtinStream) advance(last bool) (found []detect.Finding) {
 			break
 		}
 		if best != nil {
-			found = append(found, best.finding(s.base+i, s.base+i+longest))
+			found = append(found, best.finding(s.shifts.original(s.base+i), s.shifts.original(s.base+i+longest)))
 			s.next += longest - 1
 		}
 	}

@@ -15,7 +15,7 @@ const (
 	maxPatternLen   = 1024
 	maxInstructions = 1000
 	// maxMatch is the length at which an open match is reported as it stands.
-	maxMatch = detect.MaxHold - utf8.UTFMax
+	maxMatch = detect.MaxHold - longestEscape
 )
 
 // pattern is a compiled regular expression. Package regexp cannot say whether
@@ -81,20 +81,35 @@ type patternStream struct {
 func (s *patternStream) Write(delta string) (found []detect.Finding, settled int) {
 	for delta != "" {
 		r, size := utf8.DecodeRuneInString(delta)
-		if len(s.waiting) > 0 || r >= utf8.RuneSelf || s.starts[r] {
-			s.read(r)
-			found = s.release(found)
-		}
-		delta, s.last, s.written = delta[size:], r, s.written+size
-		if len(s.waiting) > 0 && s.written-s.waiting[0].start > maxMatch {
-			found = append(found, s.finding(s.waiting[0].start, s.written))
-			s.waiting, s.matches = s.waiting[:0], s.matches[:0]
-		}
+		found, delta = s.take(found, r, size), delta[size:]
 	}
+	return found, s.settled()
+}
+
+func (s *patternStream) writeRune(r rune, size int) ([]detect.Finding, int) {
+	found := s.take(nil, r, size)
+	return found, s.settled()
+}
+
+// take reads a character of size bytes, and appends the matches that it settles.
+func (s *patternStream) take(found []detect.Finding, r rune, size int) []detect.Finding {
+	if len(s.waiting) > 0 || r >= utf8.RuneSelf || s.starts[r] {
+		s.read(r)
+		found = s.release(found)
+	}
+	s.last, s.written = r, s.written+size
+	if len(s.waiting) > 0 && s.written-s.waiting[0].start > maxMatch {
+		found = append(found, s.finding(s.waiting[0].start, s.written))
+		s.waiting, s.matches = s.waiting[:0], s.matches[:0]
+	}
+	return found
+}
+
+func (s *patternStream) settled() int {
 	if len(s.waiting) > 0 {
-		return found, s.waiting[0].start
+		return s.waiting[0].start
 	}
-	return found, s.written
+	return s.written
 }
 
 func (s *patternStream) Close() []detect.Finding {

@@ -87,10 +87,19 @@ func (s *phraseStream) Write(delta string) (found []detect.Finding, settled int)
 		found = s.read(found, r, size)
 		delta = delta[size:]
 	}
+	return found, s.settled()
+}
+
+func (s *phraseStream) writeRune(r rune, size int) ([]detect.Finding, int) {
+	found := s.read(nil, r, size)
+	return found, s.settled()
+}
+
+func (s *phraseStream) settled() int {
 	if len(s.walks) > 0 {
-		return found, s.walks[0].start
+		return s.walks[0].start
 	}
-	return found, s.written
+	return s.written
 }
 
 func (s *phraseStream) Close() []detect.Finding { return s.read(nil, -1, 0) }

@@ -147,25 +147,45 @@ func (d *Detector) NewStream(surface.Surface) detect.Stream {
 	return s
 }
 
-// stream joins the streams of the built-in kinds, the patterns and the phrases.
+// part is the stream of the built-in kinds, of a pattern or of phrases.
+type part interface {
+	detect.Stream
+	// writeRune is Write for one character that takes size bytes of the text.
+	writeRune(r rune, size int) (found []detect.Finding, settled int)
+}
+
+// stream gives its parts each escape as one character, so no span divides one.
 type stream struct {
-	parts   []detect.Stream
-	written int
+	parts      []part
+	escapes    unescaper
+	unfinished string // the start of an escape, which the parts have not seen
+	written    int
 }
 
 func (s *stream) Write(delta string) (found []detect.Finding, settled int) {
 	s.written += len(delta)
-	settled = s.written
-	for _, part := range s.parts {
-		more, upTo := part.Write(delta)
-		found, settled = append(found, more...), min(settled, upTo)
+	for text := s.unfinished + delta; ; {
+		plain, r, size := s.escapes.cut(text)
+		settled = s.written
+		for _, p := range s.parts {
+			more, upTo := p.Write(text[:plain])
+			if found = append(found, more...); size > 0 {
+				more, upTo = p.writeRune(r, size)
+				found = append(found, more...)
+			}
+			settled = min(settled, upTo)
+		}
+		if text = text[plain+size:]; size == 0 {
+			s.unfinished = strings.Clone(text)
+			return found, settled
+		}
 	}
-	return found, settled
 }
 
 func (s *stream) Close() (found []detect.Finding) {
-	for _, part := range s.parts {
-		found = append(found, part.Close()...)
+	for _, p := range s.parts {
+		more, _ := p.Write(s.unfinished)
+		found = append(append(found, more...), p.Close()...)
 	}
 	return found
 }
