@@ -22,6 +22,8 @@ var (
 	urlSafeBytes = setOf(letters + digits + "-_")
 	// blobBytes are those of base64 in either alphabet.
 	blobBytes = setOf(letters + digits + "+/-_")
+	// hostBytes continue a host's name, or show that it was part of a password.
+	hostBytes = setOf(letters + digits + ".-_@")
 	noBytes   = setOf("")
 )
 

@@ -49,6 +49,9 @@ const (
 		`checksum|fingerprint|name|version|revision|x-amz-credential|` +
 		`(?:page|next|continuation|pagination|cursor|sync|resume|progress|idempotency|publickey)[_ -]?token|` +
 		`(?:public|pub|cache|idempotency|partition|primary|foreign|sort|object|site|gpg|host)[_ -]?key`
+	// signingFields open the key id and the session token of a presigned URL, which
+	// are of no use without the secret key. The separator may be &amp; or \u0026.
+	signingFields = `(?:[?&;]|\\u0026)(?:x-amz-(?:credential|security-token)|awsaccesskeyid)=`
 
 	apiKeyNames = `(?:api|access|secret|auth|subscription|license)[_ .-]?key|client[_ .-]?secret`
 	tokenNames  = `(?:token|secret|credentials?|authorization|(?-i:_KEY)|` +
@@ -65,6 +68,9 @@ const (
 	bare = `[^\x00- "'\x60,;&<>\\\x7f-\x{10ffff}]{6,128}`
 	// userInfo is a byte of a URL's user name or password.
 	userInfo = `[^\x00- "\x60/@<>\\\x7f-\x{10ffff}]`
+	// credentialURI is a URL with a password, up to its host.
+	credentialURI = `://[\w.%+~$-]{0,128}:(` + userInfo + `{1,256}(?:@` + userInfo + `{1,256})?)@`
+	loopback      = `(?:localhost|127\.\d{1,3}\.\d{1,3}\.\d{1,3}|\[::1\])`
 )
 
 // vendorName gives the traits of a value that only its name ties to a vendor.
@@ -89,13 +95,14 @@ func ownRules() []ownRule {
 		{"openai-api-key", "", `sk-(?:proj|svcacct|admin)-[\w-]{20,}`, format},
 		{"anthropic-api-key", "", `sk-ant-[\w-]{20,}`, format},
 		{"generic-sk-key", "", `\bsk-[\w-]{20,}`, loose},
-		{"aws-access-token", "", `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}`, exact},
+		{"aws-access-token", "", `\b(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}`, traits{severity: detect.High, rank: byPrefix, signs: true}},
 		{"aws-amazon-bedrock-api-key-short-lived", "", `\bbedrock-api-key-[A-Za-z0-9+/]{28,}={0,2}`, exact},
 		{"github-fine-grained-pat", "", `\bgithub_pat_\w{36,}`, format},
 		{"gcp-oauth-client-secret", "", `\bGOCSPX-[\w-]{24,40}`, exact},
 		{"gcp-oauth-access-token", "", `\bya29\.[\w.-]{30,}`, exact},
 		{"gcp-oauth-refresh-token", "", `\b1//0[\w-]{40,}`, exact},
 		{"huggingface-access-token", "", `\bhf_[A-Za-z0-9]{30,40}`, exact},
+		{"mailgun-private-api-token", "", `\bkey-[0-9a-f]{32}`, traits{severity: detect.High, rank: byFormat, weak: true}},
 		{"sentry-org-token", "", `\bsntrys_eyJ[\w+/=]{60,}`, exact},
 		{"sonar-api-token", "", `\bsq[upa]_[0-9a-f]{40}`, exact},
 		{"square-access-token", "", `\b(?:EAAA[\w-]{60}|sq0(?:atp|csp)-[\w-]{22,60})`, exact},
@@ -129,9 +136,10 @@ func ownRules() []ownRule {
 		{"bearer-token", "", `\b(?i:bearer) {1,4}([\w+][\w.+/~-]{15,}={0,2})`, traits{severity: detect.Medium, accept: randomOrUUID}},
 		{"bearer-token", "", `(?i:authorization)["']?: {0,4}["']?(?i:token|bot|apikey) (` + opaque + `)`, random},
 		{"basic-auth", "", `\b(?i:basic) ([A-Za-z0-9+/]{8,1000}={0,2})`, traits{severity: detect.High, accept: basicCredentials}},
+		{"generic-credential-uri", "", credentialURI, traits{severity: detect.High, accept: chosenPassword}},
 		{
-			"generic-credential-uri", "", `://[\w.%+~$-]{0,128}:(` + userInfo + `{1,256}(?:@` + userInfo + `{1,256})?)@`,
-			traits{severity: detect.High, accept: chosenPassword},
+			"generic-credential-uri", "", credentialURI + loopback,
+			traits{severity: detect.Medium, accept: chosenPassword, precedence: 1, notNext: hostBytes},
 		},
 		{"curl-auth-user", "", ` (?:-u|--user) ["']?[\w.@+-]{1,128}:(` + bare + `)`, password},
 		{"generic-password", "", `--password (` + bare + `)`, password},

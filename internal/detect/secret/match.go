@@ -23,7 +23,8 @@ func (s *stream) release(before int) []detect.Finding {
 		if a.start != b.start {
 			return a.start - b.start
 		}
-		return cmp.Or(b.end-a.end, cmp.Compare(b.shape.rank, a.shape.rank), b.shape.severity.Rank()-a.shape.severity.Rank())
+		return cmp.Or(b.end-a.end, cmp.Compare(b.shape.rank, a.shape.rank),
+			b.shape.rule.precedence-a.shape.rule.precedence, b.shape.severity.Rank()-a.shape.severity.Rank())
 	})
 	ready, _ := slices.BinarySearchFunc(s.pending, before, func(m match, at int) int { return m.start - at })
 	found, first := slices.Grow([]detect.Finding(nil), ready), 0

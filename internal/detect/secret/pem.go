@@ -11,6 +11,8 @@ const (
 	fullLine  = 48
 	// cutLine is enough right after the BEGIN line if the text ends there.
 	cutLine = 10
+	// briefLine is enough there if it reads like a key and an END line follows.
+	briefLine = 8
 )
 
 type pemPart uint8
@@ -21,7 +23,11 @@ const (
 	endLine
 )
 
-var labelBytes = setOf(letters + digits + " _")
+var (
+	labelBytes = setOf(letters + digits + " _")
+	// nonWordBytes are those of base64 that no word has.
+	nonWordBytes = setOf(digits + "+/")
+)
 
 // pemBlock reads a private key from just after "-----BEGIN". The key ends with
 // its END line or, with none, with its last line of key material. A BEGIN line
@@ -34,6 +40,9 @@ type pemBlock struct {
 	private uint8 // bytes matched of privateLabel
 	found   bool  // there is key material
 	varied  bool  // the current run is more than x's
+	opensM  bool  // the current run starts with M
+	encoded bool  // the current run has nonWordBytes, or opens as a DER sequence does
+	brief   bool  // the body so far is a briefLine, and then only base64 and white space
 	apart   bool  // more than white space stands between end and the current run
 	escaped bool  // the last byte was a backslash
 }
@@ -89,6 +98,7 @@ func (p *pemBlock) stepLabel(b byte, at int) bool {
 	if p.dashes++; p.dashes < pemDashes {
 		return true
 	}
+	p.found = p.found || p.brief
 	if p.part == endLine || int(p.private) < len(privateLabel) {
 		return false
 	}
@@ -105,11 +115,14 @@ func (p *pemBlock) stepBody(b byte, at int) bool {
 		return false
 	case dashes == pemDashes && b == 'E':
 		p.part, p.line = endLine, 0
-		return p.found
+		return p.found || p.brief
 	case escaped && (b == 'n' || b == 'r' || b == 't'):
 	case base64Bytes[b] || b == '=':
 		p.line++
 		p.varied = p.varied || b|0x20 != 'x'
+		p.opensM = p.opensM || p.line == 1 && b == 'M'
+		p.encoded = p.encoded || nonWordBytes[b] || p.line == 2 && p.opensM && b >= 'A' && b <= 'I'
+		p.brief = p.brief || !p.apart && p.encoded && p.line >= briefLine
 		if p.varied && (p.line >= fullLine || p.line >= shortLine && (p.found || !p.apart)) {
 			p.found, p.apart, p.end = true, false, at+1
 		}
@@ -118,7 +131,9 @@ func (p *pemBlock) stepBody(b byte, at int) bool {
 		if b == '-' {
 			p.dashes = min(dashes+1, pemDashes)
 		}
-		p.apart = p.apart || b > ' ' && b != '\\'
+		if b > ' ' && b != '\\' {
+			p.apart, p.brief = true, p.brief && b == '-'
+		}
 	}
 	return at-p.end < pemSlack
 }
@@ -132,5 +147,5 @@ func (p *pemBlock) endRun(b byte, at int) {
 		}
 		p.apart = true
 	}
-	p.line, p.varied = 0, false
+	p.line, p.varied, p.opensM, p.encoded = 0, false, false, false
 }

@@ -39,6 +39,14 @@ type traits struct {
 	reach int
 	// needs is what must stand between that name and the value.
 	needs layout
+	// precedence puts a rule ahead of a more severe one of its kind and rank.
+	precedence int
+	// notNext, if set, holds the bytes that may not follow the trail.
+	notNext *byteSet
+	// weak marks a prefix that also ends other names, as key- does cache-key-.
+	weak bool
+	// signs marks a value that a presigned URL shows by design.
+	signs bool
 	// pem marks the opening of a PEM block, which [pemBlock] reads on from.
 	pem bool
 }

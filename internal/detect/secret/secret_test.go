@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/base64"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestSecrets(t *testing.T) {
 		before, secret, after string
 	}{
 		{"aws_access_token", high, "The id is ", "AKIA" + g.text(upper, 16), "."},
-		{"aws_access_token", high, "?X-Amz-Credential=", "ASIA" + g.text(upper, 16), "/20260101/us-east-1"},
+		{"aws_access_token", high, "X-Amz-Credential: ", "ASIA" + g.text(upper, 16), "/20260101/us-east-1"},
 		{"aws_access_token", high, "id%3D", "AKIA" + g.text(upper, 16), "%2F"},
 		{"aws_secret_access_key", critical, "aws_secret_access_key = ", "/" + random(39), "\n"},
 		{"aws_secret_access_key", critical, "- **Secret Access Key**: `", random(40), "`"},
@@ -67,6 +68,18 @@ func TestSecrets(t *testing.T) {
 		{"generic_credential_uri", high, "postgres://app:", password, "@db:5432/app"},
 		{"generic_credential_uri", high, "redis://:", random(16), "@cache"},
 		{"generic_credential_uri", high, "mongodb+srv://app:", "n0t@" + random(6), "@cluster0.internal/"},
+		{"generic_credential_uri", medium, "postgres://app:", "devpass" + "123", "@localhost/db"},
+		{"generic_credential_uri", medium, "redis://:", password, "@localhost"},
+		{"generic_credential_uri", medium, "mysql://app:", "n0t@" + password, "@127.0.0.1:3306/db"},
+		{"generic_credential_uri", medium, "amqp://app:", password, "@[::1]:5672"},
+		{"generic_credential_uri", high, "postgres://app:", password, "@localhost.example.com/db"},
+		{"generic_credential_uri", high, "postgres://app:", password, "@127.0.0.1.example.com/db"},
+		{"github_pat", high, "http://git:", "ghp_" + random(36), "@localhost/a"},
+		{"mailgun_private_api_token", high, "Use ", "key-" + g.text(hex, 32), "."},
+		{"mailgun_private_api_token", high, "MAILGUN_API_KEY=", "key-" + g.text(hex, 32), ""},
+		{"aws_session_token", high, "X-Amz-Security-Token: ", random(300), "\r\n"},
+		{"aws_access_token", high, "?X-Amz-Credential=a&id=", "AKIA" + g.text(upper, 16), ""},
+		{"github_pat", high, "?X-Amz-Security-Token=", "ghp_" + random(36), ""},
 		{"curl_auth_user", medium, "curl -u deploy:", password, " https://ci.internal"},
 		{"generic_password", medium, `"password": "`, password, `"`},
 		{"generic_password", medium, `{\"password\":\"`, password, `\"}`},
@@ -114,6 +127,8 @@ func TestPrivateKeys(t *testing.T) {
 		"encrypted":        {"", withHeaders(label, "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,"+g.text(hex, 32)), ""},
 		"PGP":              {"", withHeaders("PGP PRIVATE KEY BLOCK", "Version: GnuPG v2"), ""},
 		"short body":       {"", begin + "\n" + g.base64(24) + "\n" + pemLine("END", label), ""},
+		"brief body":       {"", begin + "\nMIIEvQIBADANBg\n" + pemLine("END", label), "\n"},
+		"brief lines":      {`"`, begin + `\nb3BlbnNz\naC1r\n` + pemLine("END", label), `"`},
 		"text ends":        {"", cut, ""},
 		"ends in a line":   {"", cut[:len(begin)+100], ""},
 		"ends early":       {"", cut[:len(begin)+12], ""},
@@ -169,10 +184,39 @@ func TestBenign(t *testing.T) {
 		`if strings.HasPrefix(s, "` + begin + `") { return x509.ParsePKCS1PrivateKeyWithOptions(s) }`,
 		begin + "\n...\n" + pemLine("END", "RSA PRIVATE KEY"),
 		begin + "\n" + strings.Repeat("X", 64) + "\n" + pemLine("END", "RSA PRIVATE KEY"),
+		begin + "\nYourPrivateKeyHere\n" + pemLine("END", "RSA PRIVATE KEY"),
+		begin + "\nMIIEvQIBADANBg...\n" + pemLine("END", "RSA PRIVATE KEY"),
+		begin + " precedes base64 and " + pemLine("END", "RSA PRIVATE KEY"),
+		"cache-key-" + g.text(hex, 32) + " monkey-" + g.text(hex, 32) + " key-" + sha,
 		g.pem("PUBLIC KEY", "\n", 6),
 	} {
 		if found := detecttest.CheckStream(t, detector(t), text, surface.Output); len(found) > 0 {
 			t.Errorf("in %q: found %+v", text, found)
+		}
+	}
+}
+
+func TestPresignedURLsAreBenign(t *testing.T) {
+	g := newGenerator(16)
+	for range 20 {
+		id, token, signature := g.text(upper, 16), url.QueryEscape(g.base64(700)), url.QueryEscape(g.base64(32))
+		v4 := "X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Date=20260101T000000Z&X-Amz-Expires=3600&X-Amz-Signature=" + g.text(hex, 64)
+		for _, query := range []string{
+			"X-Amz-Credential=AKIA" + id + "/20260101/us-east-1/s3/aws4_request&" + v4,
+			v4 + "&X-Amz-Credential=ASIA" + id + "%2F20260101%2Fus-east-1%2Fs3%2Faws4_request&X-Amz-Security-Token=" + token,
+			"AWSAccessKeyId=ASIA" + id + "&Signature=" + signature + "&x-amz-security-token=" + token + "&Expires=1767225600",
+			"X-Goog-Algorithm=GOOG4-RSA-SHA256&X-Goog-Credential=app%40shop-1234.iam.gserviceaccount.com%2F20260101%2Fauto%2Fstorage%2Fgoog4_request" +
+				"&X-Goog-Signature=" + g.text(hex, 512),
+			"sp=r&se=2026-01-01T00%3A00%3A00Z&sv=2024-11-04&sr=b&skoid=" + g.uuid() + "&sig=" + signature,
+			"Expires=1767225600&Signature=" + g.text(alnum+"-~", 342) + "__&Key-Pair-Id=K" + g.text(upper, 13),
+			"alt=media&token=" + g.uuid(),
+		} {
+			for _, separator := range []string{"&", "&amp;", `\u0026`} {
+				text := "[Download](https://files.example.com/report.pdf?" + strings.ReplaceAll(query, "&", separator) + ")"
+				if found := detecttest.CheckStream(t, detector(t), text, surface.Output); len(found) > 0 {
+					t.Fatalf("in %q: found %+v", text, found)
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp/syntax"
@@ -33,7 +34,7 @@ type shape struct {
 	shortest int // length of the shortest secret
 	// notNext holds the bytes that show a match to be a piece of something longer.
 	notNext *byteSet
-	// weak is set if chance alone would put a match into a long base64 text.
+	// weak is set if chance alone would put a match into a long base64 text or name.
 	weak     bool
 	severity detect.Severity
 	rank     rank
@@ -71,11 +72,11 @@ func newShape(r *rule, lead, secret, trail []run) *shape {
 		s.shortest += run.min
 		chance *= math.Pow(float64(run.set.shared(base64Bytes))/64, float64(run.min))
 	}
-	s.weak = len(lead) == 0 && chance > 1e-10
+	s.weak = r.weak || len(lead) == 0 && chance > 1e-10
 
 	switch last := &s.runs[s.to-1]; {
 	case len(trail) > 0:
-		s.notNext = noBytes
+		s.notNext = cmp.Or(r.notNext, noBytes)
 	case r.openEnded && last.set.size() >= wideSet:
 		last.max, s.notNext = unbounded, noBytes
 	case s.weak || r.name != nil && prefix == "":

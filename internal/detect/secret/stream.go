@@ -19,6 +19,8 @@ type stream struct {
 	// The text from blobStart to blobSeen ends in URL-safe base64.
 	blobStart, blobSeen int
 	context             assignment
+	// signingAt is where the value of the latest of signingFields starts, or 0.
+	signingAt int
 	// attempts holds those undecided, and those decided further on in this delta.
 	attempts []attempt
 	// pending holds matches until their start is settled.
@@ -87,9 +89,12 @@ func (s *stream) read(delta string, last bool) {
 		}
 		s.state -= hitFlag
 		for _, h := range s.trigger.hits[s.state] {
-			if h.typ >= hitName {
+			switch {
+			case h.typ == hitSigning:
+				s.signingAt, s.context.phase = s.written+i, idle
+			case h.typ >= hitName:
 				s.context.note(h, s.written+i)
-			} else {
+			default:
 				s.tryOpening(h, delta, i, last)
 			}
 		}
@@ -108,6 +113,9 @@ func (s *stream) tryOpening(h *hit, delta string, i int, last bool) {
 		a.start = at
 	} else if shape.from == 0 {
 		a.start = at - shape.prefix
+	}
+	if shape.rule.signs && s.signingAt > 0 && a.start == s.signingAt {
+		return
 	}
 	s.launch(&a, delta, i, last)
 }

@@ -22,11 +22,12 @@ type hitType uint8
 
 // Hits at one offset are handled in this order.
 const (
-	hitShape hitType = iota // the first runs of a shape
-	hitGlued                // the same, inside a word: the prefix was not held
-	hitName                 // a name that shapes may be assigned to
-	hitCue                  // one of cueWords
-	hitVeto                 // one of vetoWords
+	hitShape   hitType = iota // the first runs of a shape
+	hitGlued                  // the same, inside a word: the prefix was not held
+	hitName                   // a name that shapes may be assigned to
+	hitCue                    // one of cueWords
+	hitVeto                   // one of vetoWords
+	hitSigning                // one of signingFields
 )
 
 // hit is a pattern of the trigger that has just ended.
@@ -70,6 +71,7 @@ func newTrigger(rules []*rule) (*trigger, error) {
 	}{
 		{"(?i)" + cueWords, nil, &hit{typ: hitCue}},
 		{"(?i)" + vetoWords, nil, &hit{typ: hitVeto}},
+		{"(?i)" + signingFields, nil, &hit{typ: hitSigning}},
 		{wordBreak, p.atWord, nil},
 		{blobBreak, p.outsideBlob, nil},
 	} {
