@@ -67,22 +67,33 @@ func (p *loadedPin) drifted(kind pin.Kind, name, namespace string) detect.Severi
 	return graver(p.drift[driftKey{kind, name, ""}], p.drift[driftKey{kind, name, namespace}])
 }
 
-// recall returns what is known of a name that a message refers to, and its status.
-func (t *trial) recall(kind pin.Kind, name string) (catalog.Entry, pin.Status) {
+// recall returns a definition as it was last listed.
+func (t *trial) recall(kind pin.Kind, name string, rpc *wire.RPC) catalog.Entry {
 	s := &t.server
-	entry := t.x.engine.catalog.Get(s.id, kind, name)
-	if entry.Definition == nil && s.id != s.baselineID {
-		// It may have been listed before the namespace pinned its server.
-		entry = t.x.engine.catalog.Get(s.baselineID, kind, name)
+	entry := t.x.engine.catalog.Get(s.shelf(rpc), kind, name)
+	if len(s.pins) == 0 {
+		return entry
 	}
-	status := s.check(kind, name, entry.Definition)
+	// It may have been listed before the namespace, or anyone, pinned its server.
+	for _, shelf := range []string{s.baselineID, s.baselineID + "?" + rpc.Query} {
+		if entry.Definition == nil {
+			entry = t.x.engine.catalog.Get(shelf, kind, name)
+		}
+	}
+	return entry
+}
+
+// statusOf checks a name that a message refers to, minding what other filters have seen.
+func (t *trial) statusOf(kind pin.Kind, name string, definition []byte) pin.Status {
+	s := &t.server
+	status := s.check(kind, name, definition)
 	for _, p := range s.pins {
 		severity := p.drifted(kind, name, t.x.snapshot.workload.Namespace)
 		if status.State != pin.Unknown && severity.Rank() > status.Severity.Rank() {
 			status = pin.Status{State: pin.Changed, Severity: severity}
 		}
 	}
-	return entry, status
+	return status
 }
 
 // reportListing hands on what a server has listed, for each of its pins.
