@@ -36,14 +36,15 @@ func TestTrimPod(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "a", UID: "1", Labels: map[string]string{"app": "a"}},
 		Spec: corev1.PodSpec{
 			ServiceAccountName: "agent",
-			InitContainers:     []corev1.Container{{Name: "shieldmesh", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}},
+			InitContainers:     []corev1.Container{{Name: "shieldmesh"}},
+			Containers:         []corev1.Container{{Name: "istio-proxy"}},
 		},
 		Status: corev1.PodStatus{Phase: corev1.PodRunning},
 	}
 	pod := want.DeepCopy()
 	pod.Annotations = map[string]string{"note": "long"}
 	pod.Spec.InitContainers[0].Image = "filter"
-	pod.Spec.Containers = []corev1.Container{{Name: "agent"}}
+	pod.Spec.Containers = []corev1.Container{{Name: "agent"}, {Name: "istio-proxy", Image: "proxy"}}
 	got, err := trimPod(pod)
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v, difference:\n%s", err, diff)

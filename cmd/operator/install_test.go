@@ -171,7 +171,7 @@ func (in *installation) testFirstPolicy(t *testing.T) {
 	}
 	in.kubectl(t, "run", "bare", "--image=agent")
 	// This API server does not give pods a service account by default.
-	in.kubectl(t, "run", "guarded", "--image=agent", "--labels=shieldmesh.io/inject=true", `--overrides={"spec": {"serviceAccountName": "agent"}}`)
+	in.kubectl(t, "run", "guarded", "--image=agent", "--labels=shieldmesh.io/inject=true", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`)
 	in.await(t, "shieldmesh", "get", "pod/guarded", "--output=jsonpath={.spec.initContainers[*].name}")
 	in.kubectl(t, "apply", "--filename=config/samples/shieldpolicy.yaml", "--filename=config/samples/mcpserverpin.yaml")
 	in.await(t, "Fail 1 True", "get", "shp/audit",

@@ -25,6 +25,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/operator/certs"
+	"github.com/shieldmesh/shieldmesh/internal/operator/selection"
 	"github.com/shieldmesh/shieldmesh/internal/version"
 )
 
@@ -117,7 +118,12 @@ func trimPod(object any) (any, error) {
 	trimmed.ManagedFields, trimmed.Annotations = nil, nil
 	trimmed.Spec.ServiceAccountName = pod.Spec.ServiceAccountName
 	for _, c := range pod.Spec.InitContainers {
-		trimmed.Spec.InitContainers = append(trimmed.Spec.InitContainers, corev1.Container{Name: c.Name, RestartPolicy: c.RestartPolicy})
+		trimmed.Spec.InitContainers = append(trimmed.Spec.InitContainers, corev1.Container{Name: c.Name})
+	}
+	for _, c := range pod.Spec.Containers {
+		if c.Name == selection.ProxyName {
+			trimmed.Spec.Containers = []corev1.Container{{Name: c.Name}}
+		}
 	}
 	trimmed.Status.Phase = pod.Status.Phase
 	return trimmed, nil

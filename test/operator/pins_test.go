@@ -97,7 +97,7 @@ func (s *story) pinServer(t *testing.T) {
 	check(t, err)
 	s.awaitRow(t, "red", "pin/billing", "True No drift")
 
-	s.kubectl(t, "run", "second", "--namespace=red", "--image=agent", "--labels=app=agent", `--overrides={"spec": {"serviceAccountName": "agent"}}`)
+	s.kubectl(t, "run", "second", "--namespace=red", "--image=agent", "--labels=app=agent", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`)
 	s.second = s.startSidecar(t, "red", "second", 1, previousIstio)
 	s.awaitRow(t, "red", "shp/models", "True 2/2 filters current")
 	check(t, expect(s.second.URL, models("huge", "small"), models("tiny")))

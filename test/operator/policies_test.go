@@ -16,7 +16,7 @@ import (
 )
 
 func (s *story) firstPolicy(t *testing.T) {
-	s.kubectl(t, "run", "first", "--namespace=red", "--image=agent", "--labels=app=agent,shieldmesh.io/inject=true", `--overrides={"spec": {"serviceAccountName": "agent"}}`)
+	s.kubectl(t, "run", "first", "--namespace=red", "--image=agent", "--labels=app=agent,shieldmesh.io/inject=true", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`)
 	check(t, s.apply(t, "red", "no-tiny"))
 	s.first = s.startSidecar(t, "red", "first", 0, latestIstio)
 	s.awaitRow(t, "red", "shp/models", "models Enforce True 1/1 filters current 0 True")
@@ -49,7 +49,7 @@ func (s *story) baseline(t *testing.T) {
 	s.kubectl(t, "apply", "--filename", manifest("baseline"))
 	check(t, s.apply(t, "blue", "lenient"))
 	// This pod does not ask for the sidecar.
-	run := []string{"run", "neighbour", "--namespace=blue", "--image=agent", `--overrides={"spec": {"serviceAccountName": "agent"}}`}
+	run := []string{"run", "neighbour", "--namespace=blue", "--image=agent", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`}
 	eventually(t, func() error {
 		if s.kubectl(t, append(run, "--dry-run=server", "--output=jsonpath={.spec.initContainers[*].name}")...) != "shieldmesh" {
 			return errors.New("the baseline does not inject the sidecar")

@@ -44,7 +44,7 @@ func (b *bench) createNamespace(ctx context.Context, name string) error {
 func (b *bench) createPod(ctx context.Context, namespace, app string, replica int) (*release.Filter, error) {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: app + "-", Labels: map[string]string{"app": app, v1alpha1.InjectLabel: "true"}},
-		Spec:       corev1.PodSpec{ServiceAccountName: account, Containers: []corev1.Container{{Name: "agent", Image: "agent"}}},
+		Spec:       corev1.PodSpec{ServiceAccountName: account, Containers: []corev1.Container{{Name: "agent", Image: "agent"}, {Name: "istio-proxy", Image: "proxy"}}},
 	}
 	if err := b.Client.Create(ctx, pod); err != nil {
 		return nil, err

@@ -39,6 +39,10 @@ type space struct {
 	pins      map[string]*pinEntry
 	pods      map[string]*corev1.Pod
 	routes    map[string]*unstructured.Unstructured
+	// attached has the policies with targetRefs whose condition Attached is true.
+	attached map[string]bool
+	// excess has the policies and pins that are past the namespace's budget.
+	excess map[bundle.Ref]bool
 	// polls gives the pod of each waiting poll.
 	polls map[chan struct{}]string
 }
@@ -51,7 +55,7 @@ func newSpace(name string) *space {
 	return &space{
 		namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}},
 		policies:  map[string]*policyEntry{}, pins: map[string]*pinEntry{}, pods: map[string]*corev1.Pod{},
-		routes: map[string]*unstructured.Unstructured{}, polls: map[chan struct{}]string{},
+		routes: map[string]*unstructured.Unstructured{}, attached: map[string]bool{}, polls: map[chan struct{}]string{},
 	}
 }
 
@@ -94,13 +98,34 @@ func (c *catalog) setPolicy(namespace, name string, entry *policyEntry) {
 			if e.mayCoverRoutes() {
 				c.wakeShared()
 			}
+			if len(e.spec.TargetRefs) > 0 {
+				c.markRouted(c.cluster)
+			}
 		}
+		c.rebudget(s)
+	})
+}
+
+// setAttached notes whether a policy brings its routes to the shared filter, and so
+// under the cluster's policies.
+func (c *catalog) setAttached(namespace, name string, attached bool) {
+	c.edit(namespace, func(s *space) {
+		if s.attached[name] == attached {
+			return
+		}
+		if attached {
+			s.attached[name] = true
+		} else {
+			delete(s.attached, name)
+		}
+		c.markRouted(c.cluster)
 	})
 }
 
 func (c *catalog) setPin(namespace, name string, entry *pinEntry) {
 	c.edit(namespace, func(s *space) {
 		old := replace(s.pins, name, entry)
+		c.rebudget(s)
 		sameSpec := old != nil && entry != nil && old.version == entry.version
 		if sameSpec && slices.Equal(old.drift, entry.drift) {
 			return
@@ -118,7 +143,7 @@ func (c *catalog) setPod(namespace, name string, pod *corev1.Pod) {
 	c.edit(namespace, func(s *space) {
 		old := replace(s.pods, name, pod)
 		if old != nil && pod != nil && old.UID == pod.UID && maps.Equal(old.Labels, pod.Labels) &&
-			selection.IsLive(old) == selection.IsLive(pod) {
+			selection.IsLive(old) == selection.IsLive(pod) && old.Status.Phase == pod.Status.Phase {
 			return
 		}
 		for poll, polling := range s.polls {

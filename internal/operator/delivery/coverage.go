@@ -23,10 +23,16 @@ type Coverage struct {
 	// Filters counts the live pods that should have it. Of those, Current have loaded it,
 	// Rejected could not, and Silent are not polling. The others have an older snapshot.
 	Filters, Current, Rejected, Silent int32
-	// Unguarded counts the selected pods that have no filter.
-	Unguarded int32
+	// Starting counts the pending pods that have not reported. They are not among Filters.
+	Starting int32
+	// Unguarded counts the selected pods that have no filter, and Unproxied those whose
+	// filter has no proxy to call it.
+	Unguarded, Unproxied int32
 	// Routes counts the HTTPRoutes that it covers. They are unknown without a shared filter.
-	Routes int
+	// For a cluster policy, those that no ShieldPolicy attaches count as Unattached instead.
+	Routes, Unattached int32
+	// ClosedPins counts the pins of its namespace that are past the budget.
+	ClosedPins int32
 	// Unsure is how much longer a silent filter may merely be unknown to a new leader.
 	Unsure time.Duration
 }
@@ -54,14 +60,15 @@ func (f *Fleet) Watch(ctx context.Context, changed func(bundle.Ref)) {
 }
 
 // Coverage returns that of a policy of either kind. It reports false if that generation
-// is not the one being delivered; [Fleet.Watch] tells when to ask again.
-func (f *Fleet) Coverage(policy metav1.Object) (Coverage, bool) {
+// is not the one being delivered; [Fleet.Watch] tells when to ask again. With istio,
+// a sidecar counts only beside Istio's proxy.
+func (f *Fleet) Coverage(policy metav1.Object, istio bool) (Coverage, bool) {
 	select {
 	case <-f.catalog.synced:
 	default:
 		return Coverage{}, false
 	}
-	entry, coverage := f.count(policy)
+	entry, coverage := f.count(policy, istio)
 	if entry == nil {
 		return Coverage{}, false
 	}
@@ -69,7 +76,7 @@ func (f *Fleet) Coverage(policy metav1.Object) (Coverage, bool) {
 	return coverage, true
 }
 
-func (f *Fleet) count(policy metav1.Object) (*policyEntry, Coverage) {
+func (f *Fleet) count(policy metav1.Object, istio bool) (*policyEntry, Coverage) {
 	c := f.catalog
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -80,24 +87,37 @@ func (f *Fleet) count(policy metav1.Object) (*policyEntry, Coverage) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	routes := c.routesOf(e)
-	coverage := Coverage{Routes: len(routes), Unsure: f.expiry}
+	coverage := Coverage{Unsure: f.expiry, ClosedPins: c.space(e.ref.Namespace).closedPins()}
+	if e.namespaced != nil {
+		coverage.Routes = int32(len(routes))
+	}
 	if !f.opened.IsZero() {
 		coverage.Unsure = max(0, f.expiry-time.Since(f.opened))
 	}
 	for _, s := range c.reach(e.ref.Namespace) {
 		// A baseline is not expected to guard the control plane.
 		exempt := e.namespaced == nil && c.cfg.IsExempt(s.namespace.Name)
+		if e.namespaced == nil && len(s.routes) > 0 && e.scope.HasNamespace(s.namespace) {
+			attached := s.attachedRoutes()
+			coverage.Routes += attached
+			if !exempt {
+				coverage.Unattached += int32(len(s.routes)) - attached
+			}
+		}
 		for _, pod := range s.pods {
 			switch {
 			case !e.scope.HasPod(s.namespace, pod) || !selection.IsLive(pod) || c.isShared(pod):
-			case selection.IsGuarded(pod):
+			case selection.IsGuarded(pod) && (!istio || selection.HasProxy(pod)):
 				f.tally(&coverage, pod, e.stamp)
-			case !exempt:
+			case exempt:
+			case selection.IsGuarded(pod):
+				coverage.Unproxied++
+			default:
 				coverage.Unguarded++
 			}
 		}
 	}
-	if home := c.spaces[c.cfg.Namespace]; home != nil && len(routes) > 0 {
+	if home := c.spaces[c.cfg.Namespace]; home != nil && coverage.Routes > 0 {
 		want := stampOf(e.ref, e.revision, routes)
 		for _, pod := range home.pods {
 			if c.isShared(pod) && selection.IsLive(pod) {
@@ -105,12 +125,30 @@ func (f *Fleet) count(policy metav1.Object) (*policyEntry, Coverage) {
 			}
 		}
 	}
-	return e, coverage
+	return c.budgetedPolicy(e), coverage
+}
+
+// attachedRoutes counts the routes that a ShieldPolicy brings to the shared filter.
+func (s *space) attachedRoutes() int32 {
+	var attached int32
+	for _, route := range s.routes {
+		for name := range s.attached {
+			if e := s.policies[name]; e != nil && selection.CoversRoute(e.namespaced, route) {
+				attached++
+				break
+			}
+		}
+	}
+	return attached
 }
 
 func (f *Fleet) tally(coverage *Coverage, pod *corev1.Pod, want stamp) {
-	coverage.Filters++
 	r, known := f.reports[idOf(pod)]
+	if !known && pod.Status.Phase == corev1.PodPending {
+		coverage.Starting++ // It sends nothing before its filter has a snapshot.
+		return
+	}
+	coverage.Filters++
 	if !known {
 		coverage.Silent++
 	} else if _, loaded := slices.BinarySearch(r.Loaded, want); loaded {

@@ -89,6 +89,7 @@ func setup(mgr ctrl.Manager, cfg *config.Config, keys Keys, sightings SightingsF
 		authenticator: newAuthenticator(authentication.TokenReviews(), catalog),
 		publisher:     newPublisher(),
 		sightings:     sightings,
+		intake:        newIntake(),
 		sightingSlots: make(chan struct{}, maxSightingsAtOnce),
 		relay: &relay{
 			log: log, keys: keys, roster: roster, fleet: fleet, heartbeat: t.heartbeat,
@@ -112,6 +113,7 @@ type server struct {
 	publisher     *publisher
 	relay         *relay
 	sightings     SightingsFunc
+	intake        *intake
 	sightingSlots chan struct{}
 
 	ready atomic.Bool

@@ -41,6 +41,7 @@ func stampOf(ref bundle.Ref, revision string, routes []string) stamp {
 type policyEntry struct {
 	ref bundle.Ref
 	version
+	cost     cost
 	spec     *v1alpha1.ShieldPolicySpec
 	revision string
 	scope    selection.Scope
@@ -55,7 +56,10 @@ type policyEntry struct {
 func newPolicyEntry(kind string, object metav1.Object, spec *v1alpha1.ShieldPolicySpec, scope selection.Scope) *policyEntry {
 	ref := bundle.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 	revision := manifest.Revision(spec)
-	return &policyEntry{ref: ref, version: versionOf(object), spec: spec, revision: revision, scope: scope, stamp: stampOf(ref, revision, nil)}
+	return &policyEntry{
+		ref: ref, version: versionOf(object), cost: costOf(object, spec), spec: spec,
+		revision: revision, scope: scope, stamp: stampOf(ref, revision, nil),
+	}
 }
 
 func entryOfPolicy(cfg *config.Config, p *v1alpha1.ShieldPolicy) *policyEntry {
@@ -79,7 +83,10 @@ func (e *policyEntry) mayCoverRoutes() bool { return e.namespaced == nil || len(
 type pinEntry struct {
 	ref bundle.Ref
 	version
+	cost cost
 	spec v1alpha1.MCPServerPinSpec
+	// closed says that spec is a stand-in that approves nothing.
+	closed bool
 	// drift is sorted, and holds only what the spec does not approve.
 	drift []bundle.Drift
 }
@@ -88,12 +95,10 @@ func newPinEntry(kind string, object metav1.Object, spec v1alpha1.MCPServerPinSp
 	spec.Poll = nil // It is the operator's business, and names a Secret.
 	entry := &pinEntry{
 		ref:     bundle.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()},
-		version: versionOf(object), spec: spec,
+		version: versionOf(object), cost: costOf(object, &spec), spec: spec,
 	}
-	for _, d := range seen {
-		if !approves(&spec, d) {
-			entry.drift = append(entry.drift, bundle.Drift{Kind: d.Kind, Name: d.Name, Severity: d.Severity, Namespace: d.Namespace})
-		}
+	for _, d := range unapproved(&spec, seen) {
+		entry.drift = append(entry.drift, bundle.Drift{Kind: d.Kind, Name: d.Name, Severity: d.Severity, Namespace: d.Namespace})
 	}
 	slices.SortFunc(entry.drift, func(a, b bundle.Drift) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind),
@@ -103,20 +108,19 @@ func newPinEntry(kind string, object metav1.Object, spec v1alpha1.MCPServerPinSp
 	return entry
 }
 
-// approves reports whether a spec lets a sighted definition through. It does so for
-// every definition of a kind that it does not pin.
-func approves(spec *v1alpha1.MCPServerPinSpec, d v1alpha1.Drift) bool {
-	lists := func(pinned v1alpha1.PinnedDefinition) bool {
-		return pinned.Name == d.Name && slices.Contains(pinned.Digests, d.Digest)
+// unapproved returns the drift that a spec does not let through: all, if it is invalid.
+func unapproved(spec *v1alpha1.MCPServerPinSpec, seen []v1alpha1.Drift) []v1alpha1.Drift {
+	if len(seen) == 0 {
+		return nil
 	}
-	switch pin.Kind(d.Kind) {
-	case pin.Instructions:
-		return spec.Instructions == nil || slices.Contains(spec.Instructions.Digests, d.Digest)
-	case pin.Prompt:
-		return spec.Prompts == nil || slices.ContainsFunc(spec.Prompts, lists)
-	default:
-		return slices.ContainsFunc(spec.Tools, lists)
+	compiled, err := pin.Compile(spec)
+	if err != nil {
+		return seen
 	}
+	return slices.DeleteFunc(slices.Clone(seen), func(d v1alpha1.Drift) bool {
+		state := compiled.CheckDigest(pin.Kind(d.Kind), d.Name, d.Digest)
+		return state == pin.Approved || state == pin.None
+	})
 }
 
 // driftFor returns the drift that a filter serving these namespaces, sorted, may know of.

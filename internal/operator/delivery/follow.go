@@ -65,6 +65,8 @@ func (c *catalog) follow(ctx context.Context, mgr ctrl.Manager) error {
 }
 
 func (c *catalog) observePolicy(namespace, name string, o client.Object) {
+	// This comes last, when a new policy's space is there to hold it.
+	defer c.setAttached(namespace, name, attachesRoutes(o))
 	c.mu.RLock()
 	old := c.policy(namespace, name)
 	c.mu.RUnlock()
@@ -79,6 +81,11 @@ func (c *catalog) observePolicy(namespace, name string, o client.Object) {
 		entry = entryOfClusterPolicy(p)
 	}
 	c.setPolicy(namespace, name, entry)
+}
+
+func attachesRoutes(o client.Object) bool {
+	p, ok := o.(*v1alpha1.ShieldPolicy)
+	return ok && len(p.Spec.TargetRefs) > 0 && meta.IsStatusConditionTrue(p.Status.Conditions, v1alpha1.AttachedCondition)
 }
 
 func (c *catalog) observePin(namespace, name string, o client.Object) {

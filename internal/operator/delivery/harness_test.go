@@ -238,7 +238,17 @@ func apply(t *testing.T, kind, namespace, name, fields string) *unstructured.Uns
 	if kind != "Namespace" {
 		t.Cleanup(func() { must(t, client.IgnoreNotFound(apiServer.Client.Delete(context.Background(), object))) })
 	}
+	if strings.HasSuffix(kind, "ShieldPolicy") {
+		setAttached(t, object, "True", "Attached")
+	}
 	return object
+}
+
+// setAttached stands in for package attach. It would conflict if status owned the condition.
+func setAttached(t *testing.T, p *unstructured.Unstructured, status, reason string) {
+	t.Helper()
+	applyStatus(t, p.GetKind(), p.GetNamespace(), p.GetName(), fmt.Sprintf(`{conditions: [{type: Attached, status: '%s', reason: %s,
+  observedGeneration: %d, message: '', lastTransitionTime: '2026-01-01T00:00:00Z'}]}`, status, reason, p.GetGeneration()))
 }
 
 func applyStatus(t *testing.T, kind, namespace, name, fields string) {
@@ -270,12 +280,13 @@ func newNamespace(t *testing.T, labels string) string {
 	return apply(t, "Namespace", "", fmt.Sprintf("team-%04d", serial.Add(1)), "metadata: {labels: "+labels+"}").GetName()
 }
 
-// newPod creates a pod with the sidecar, and returns its token.
+// newPod creates a running pod with the sidecar and the proxy, and returns its token.
 func newPod(t *testing.T, namespace, account, name, labels string) string {
 	t.Helper()
 	apply(t, "ServiceAccount", namespace, account, "{}")
 	apply(t, "Pod", namespace, name, fmt.Sprintf(`{metadata: {labels: %s}, spec: {serviceAccountName: %s,
-  initContainers: [{name: shieldmesh, image: filter, restartPolicy: Always}], containers: [{name: app, image: app}]}}`, labels, account))
+  initContainers: [{name: shieldmesh, image: filter, restartPolicy: Always}], containers: [{name: istio-proxy, image: proxy}]}}`, labels, account))
+	applyStatus(t, "Pod", namespace, name, "{phase: Running}")
 	token, err := apiServer.Token(t.Context(), namespace, account, name, bundle.Audience)
 	must(t, err)
 	return token

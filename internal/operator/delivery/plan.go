@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
@@ -51,7 +50,7 @@ func (c *catalog) plan(id podID, rootKey []byte) *plan {
 		for _, s := range sources {
 			for _, e := range s.policies {
 				if routes := c.routesOf(e); len(routes) > 0 {
-					p.policies = append(p.policies, plannedPolicy{e, routes})
+					p.policies = append(p.policies, plannedPolicy{c.budgetedPolicy(e), routes})
 				}
 			}
 		}
@@ -59,11 +58,13 @@ func (c *catalog) plan(id podID, rootKey []byte) *plan {
 		sources, p.namespaces = append(sources, home), []string{pod.Namespace}
 		p.workload = policy.Workload{Namespace: pod.Namespace, Name: serviceAccountOf(pod), Labels: pod.Labels}
 		for _, e := range c.selecting(home, pod) {
-			p.policies = append(p.policies, plannedPolicy{policyEntry: e})
+			p.policies = append(p.policies, plannedPolicy{policyEntry: c.budgetedPolicy(e)})
 		}
 	}
 	for _, s := range sources {
-		p.pins = slices.AppendSeq(p.pins, maps.Values(s.pins))
+		for _, e := range s.pins {
+			p.pins = append(p.pins, s.budgetedPin(e))
+		}
 	}
 	slices.Sort(p.namespaces)
 	slices.SortFunc(p.policies, func(a, b plannedPolicy) int { return compareRefs(a.ref, b.ref) })
@@ -83,7 +84,8 @@ func (c *catalog) policy(namespace, name string) *policyEntry {
 	return nil
 }
 
-// routesOf returns the routes that a policy covers, sorted. It needs the lock.
+// routesOf returns the routes that a policy covers, sorted. A cluster policy is delivered
+// for routes that are not attached too, so that it is there when they are. It needs the lock.
 func (c *catalog) routesOf(e *policyEntry) []string {
 	if !e.mayCoverRoutes() {
 		return nil
@@ -107,10 +109,10 @@ func (p *plan) key() planKey {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %t %q %x\n", p.workload, p.shared, p.namespaces, p.rootKey)
 	for _, planned := range p.policies {
-		fmt.Fprintln(hash, planned.uid, planned.generation, planned.routes)
+		fmt.Fprintln(hash, planned.uid, planned.generation, planned.refusal != "", planned.routes)
 	}
 	for _, e := range p.pins {
-		fmt.Fprintf(hash, "%s %d %q\n", e.uid, e.generation, e.driftFor(p.namespaces...))
+		fmt.Fprintf(hash, "%s %d %t %q\n", e.uid, e.generation, e.closed, e.driftFor(p.namespaces...))
 	}
 	return planKey(hash.Sum(nil))
 }

@@ -179,7 +179,7 @@ func TestSharedFilterAndLateRoutes(t *testing.T) {
 	a, b, idle := newNamespace(t, "{tier: prod}"), newNamespace(t, "{}"), newNamespace(t, "{tier: prod}")
 	shared := newPod(t, home, sharedFilter, "shared", "{}")
 	apply(t, "ClusterShieldPolicy", "", "baseline", "spec: {namespaceSelector: {matchLabels: {tier: prod}}}")
-	apply(t, "ShieldPolicy", a, "edge", "spec: {targetRefs: [{kind: Gateway, name: edge}]}")
+	edge := apply(t, "ShieldPolicy", a, "edge", "spec: {targetRefs: [{kind: Gateway, name: edge}]}")
 	apply(t, "ShieldPolicy", a, "pods", "spec: {}")
 	apply(t, "ShieldPolicy", b, "rego", "spec: {targetRefs: [{kind: HTTPRoute, name: llm}], rego: package shield}")
 	apply(t, "MCPServerPin", a, "tickets", "spec: {url: 'http://tickets.example/mcp'}")
@@ -197,6 +197,10 @@ func TestSharedFilterAndLateRoutes(t *testing.T) {
 	}
 	awaitStatus(t, a, "edge", "FiltersCurrent 1/1")
 	awaitStatus(t, "", "baseline", "FiltersCurrent 1/1")
+	setAttached(t, edge, "False", "Conflict")
+	awaitStatus(t, "", "baseline", "NoFilters 0/0")
+	setAttached(t, edge, "True", "Attached")
+	awaitStatus(t, "", "baseline", "FiltersCurrent 1/1")
 	if first := contents(decode(t, startReplica(t, nil).get(t.Context(), shared))); first != want {
 		t.Errorf("the first answer of a new replica has %q", first)
 	}
@@ -205,6 +209,8 @@ func TestSharedFilterAndLateRoutes(t *testing.T) {
 			t.Errorf("%s/%s got the shared snapshot", namespace, account)
 		}
 	}
+	must(t, apiServer.Client.Delete(t.Context(), edge))
+	awaitStatus(t, "", "baseline", "NoFilters 0/0")
 }
 
 func TestSightings(t *testing.T) {
@@ -249,5 +255,34 @@ func TestSightings(t *testing.T) {
 	}
 	if got := post(shared, `{"pin":{"name":"p"}}`); got.status != http.StatusNoContent {
 		t.Errorf("one pod's excess cost another: %v", got)
+	}
+}
+
+func TestOneNamespaceCannotTakeEverySlotForSightings(t *testing.T) {
+	entered, release := make(chan struct{}, 8), make(chan struct{})
+	r := startReplica(t, func(_ context.Context, _ delivery.Caller, s *bundle.Sightings) error {
+		if s.Pin.Name == "slow" {
+			entered <- struct{}{}
+			<-release
+		}
+		return nil
+	})
+	defer close(release)
+	post := func(token, pin string) int {
+		return r.call(t.Context(), http.MethodPost, bundle.PathSightings, token, `{"pin":{"name":"`+pin+`"}}`).status
+	}
+	busy := newNamespace(t, "{}")
+	for i := range 4 {
+		token := newPod(t, busy, "agent", fmt.Sprint("pod", i), "{}")
+		r.await(t, token, "")
+		go post(token, "slow")
+		eventually(t, i+1, func() int { return len(entered) })
+	}
+	for namespace, want := range map[string]int{busy: http.StatusTooManyRequests, newNamespace(t, "{}"): http.StatusNoContent} {
+		token := newPod(t, namespace, "agent", "next", "{}")
+		r.await(t, token, "")
+		if got := post(token, "quick"); got != want {
+			t.Errorf("%s: got %d, want %d", namespace, got, want)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,6 +19,9 @@ const (
 	maxSightingsPerPod = 2
 	maxSightingsAtOnce = 8
 	maxDefinitions     = 2000
+	// These count reports from before their body is read, and so bound memory.
+	maxIntake             = 32
+	maxIntakePerNamespace = maxSightingsAtOnce / 2
 )
 
 var (
@@ -27,7 +31,37 @@ var (
 	}
 	errSightingsForm = &requestError{http.StatusBadRequest, "the body is not a report of sightings"}
 	errSightingsPin  = &requestError{http.StatusForbidden, ErrForbidden.Error()}
+	errSightingsBusy = &requestError{http.StatusTooManyRequests, "too many reports at once"}
 )
+
+// intake counts the reports that are under way. It is safe for concurrent use.
+type intake struct {
+	mu          sync.Mutex
+	total       int
+	byNamespace map[string]int
+}
+
+func newIntake() *intake { return &intake{byNamespace: map[string]int{}} }
+
+func (in *intake) enter(namespace string) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.total == maxIntake || in.byNamespace[namespace] == maxIntakePerNamespace {
+		return false
+	}
+	in.total++
+	in.byNamespace[namespace]++
+	return true
+}
+
+func (in *intake) leave(namespace string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.total--
+	if in.byNamespace[namespace]--; in.byNamespace[namespace] == 0 {
+		delete(in.byNamespace, namespace)
+	}
+}
 
 func (s *server) takeSightings(w http.ResponseWriter, r *http.Request, pod *corev1.Pod) error {
 	f := s.roster.filter(idOf(pod))
@@ -35,6 +69,10 @@ func (s *server) takeSightings(w http.ResponseWriter, r *http.Request, pod *core
 		return errTooMany
 	}
 	defer f.sightings.leave()
+	if !s.intake.enter(pod.Namespace) {
+		return errSightingsBusy
+	}
+	defer s.intake.leave(pod.Namespace)
 	// The body is read first, so that a slow sender holds no slot.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, bundle.MaxSightingsBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {

@@ -64,7 +64,7 @@ func awaitEvents(t *testing.T, namespace, want string) {
 func TestStatusFollowsTheFilters(t *testing.T) {
 	r := startReplica(t, nil)
 	namespace := newNamespace(t, "{}")
-	apply(t, "ShieldPolicy", namespace, "p", "spec: {selector: {matchLabels: {app: support}}}")
+	p := apply(t, "ShieldPolicy", namespace, "p", "spec: {selector: {matchLabels: {app: support}}}")
 	awaitStatus(t, namespace, "p", "NoMatch 0/0")
 
 	apply(t, "ServiceAccount", namespace, "default", "{}")
@@ -82,15 +82,31 @@ func TestStatusFollowsTheFilters(t *testing.T) {
 	must(t, apiServer.Client.Delete(t.Context(), objectOf(t, "Pod", namespace, "second", "{}")))
 	awaitStatus(t, namespace, "p", "FiltersCurrent 1/1 +1")
 
-	const attached = "{conditions: [{type: Attached, status: '%s', reason: Test, message: '', lastTransitionTime: '2026-01-01T00:00:00Z'}]}"
-	applyStatus(t, "ShieldPolicy", namespace, "p", fmt.Sprintf(attached, "False"))
+	setAttached(t, p, "False", "Conflict")
 	awaitStatus(t, namespace, "p", "NotAttached 1/1 +1")
-	applyStatus(t, "ShieldPolicy", namespace, "p", fmt.Sprintf(attached, "True")) // It would conflict if we owned it.
+	setAttached(t, p, "True", "Attached")
 	awaitStatus(t, namespace, "p", "FiltersCurrent 1/1 +1")
 
 	stop()
 	awaitStatus(t, namespace, "p", "Progressing 0/1 +1")
 	awaitEvents(t, namespace, "p:FiltersCurrent p:NoFilters p:NoMatch p:NotAttached p:Progressing p:Rejected")
+}
+
+func TestPodsThatArePendingOrLackTheProxy(t *testing.T) {
+	r := startReplica(t, nil)
+	namespace := newNamespace(t, "{}")
+	runFilter(t, newPod(t, namespace, "agent", "running", "{}"), "", r)
+	const pod = "spec: {serviceAccountName: agent, initContainers: [{name: shieldmesh, image: filter}%s], containers: [{name: app, image: app}]}"
+	apply(t, "Pod", namespace, "pending", fmt.Sprintf(pod, ", {name: istio-proxy, image: proxy}"))
+	apply(t, "Pod", namespace, "unproxied", fmt.Sprintf(pod, ""))
+	applyStatus(t, "Pod", namespace, "unproxied", "{phase: Running}")
+	p := apply(t, "ShieldPolicy", namespace, "p", "spec: {}")
+	awaitStatus(t, namespace, "p", "FiltersCurrent 1/1 +1")
+
+	applyStatus(t, "Pod", namespace, "pending", "{phase: Running}")
+	awaitStatus(t, namespace, "p", "Progressing 1/2 +1")
+	setAttached(t, p, "Unknown", "NoMesh")
+	awaitStatus(t, namespace, "p", "Progressing 1/3")
 }
 
 func TestStatusRestsThroughOtherChangesAndANewLeader(t *testing.T) {

@@ -12,8 +12,12 @@ import (
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 )
 
-// SidecarName is that of the init container that runs the filter.
-const SidecarName = "shieldmesh"
+const (
+	// SidecarName is that of the init container that runs the filter.
+	SidecarName = "shieldmesh"
+	// ProxyName is that of Istio's container, which may be an init container.
+	ProxyName = "istio-proxy"
+)
 
 // Scope is a policy's selectors, parsed once. A selector that does not parse selects
 // everything within the policy's reach, so that a broken policy is never silently dropped.
@@ -64,6 +68,12 @@ func parse(selector *metav1.LabelSelector) labels.Selector {
 // IsGuarded reports whether a pod has the sidecar. Its labels prove nothing.
 func IsGuarded(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == SidecarName })
+}
+
+// HasProxy reports whether a pod has Istio's proxy, which is what calls the sidecar.
+func HasProxy(pod *corev1.Pod) bool {
+	isProxy := func(c corev1.Container) bool { return c.Name == ProxyName }
+	return slices.ContainsFunc(pod.Spec.Containers, isProxy) || slices.ContainsFunc(pod.Spec.InitContainers, isProxy)
 }
 
 // IsLive reports whether a pod has neither finished nor been told to.

@@ -47,7 +47,7 @@ func (p *pacer) delay(key types.NamespacedName, old, next *v1alpha1.PolicyStatus
 		return delay
 	}
 	// A new leader does not contradict the last before it has heard from the filters.
-	if f.Silent > 0 && (next.CurrentFilters < old.CurrentFilters || readyOf(old).Reason == rejectedReason) {
+	if f.Silent+f.Starting > 0 && (next.CurrentFilters < old.CurrentFilters || readyOf(old).Reason == rejectedReason) {
 		delay = max(delay, f.Unsure)
 	}
 	return max(delay, state.written.Add(writeGap).Sub(now))

@@ -94,7 +94,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		r.pacer.forget(key)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	coverage, ok := r.fleet.Coverage(p.object)
+	coverage, ok := r.fleet.Coverage(p.object, hasMesh(p.status))
 	if !ok {
 		return ctrl.Result{}, nil
 	}

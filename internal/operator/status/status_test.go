@@ -19,13 +19,20 @@ type coverage = delivery.Coverage
 
 func TestSummarize(t *testing.T) {
 	all := coverage{Filters: 3, Current: 3}
+	reasons := map[metav1.ConditionStatus]string{"True": "Attached", "False": "Conflict", "Unknown": "NoMesh"}
 	for _, c := range []struct {
 		facts           facts
 		attached        metav1.ConditionStatus
 		reason, message string
 	}{
 		{facts{Coverage: all}, "True", "FiltersCurrent", "3/3 filters current"},
-		{facts{Coverage: all}, "Unknown", "FiltersCurrent", "3/3 filters current"},
+		{facts{Coverage: all}, "Unknown", "FiltersCurrent", "3/3 filters current, but nothing is attached (NoMesh)"},
+		{facts{Coverage: coverage{Filters: 1, Current: 1, Routes: 1}}, "Unknown", "FiltersCurrent", "1/1 filters current, but only routes are attached (NoMesh)"},
+		{facts{Coverage: coverage{Unproxied: 1}}, "True", "NoFilters", "1 selected pod has no istio-proxy to call the filter"},
+		{facts{Coverage: coverage{Unattached: 2}}, "True", "NoFilters", "2 routes are not attached by a ShieldPolicy"},
+		{facts{Coverage: coverage{Starting: 1}}, "True", "Progressing", "its filters' pods are pending"},
+		{facts{Coverage: coverage{Filters: 1, Current: 1, Starting: 1}}, "True", "FiltersCurrent", "1/1 filters current"},
+		{facts{Coverage: coverage{Filters: 1, Current: 1, ClosedPins: 1}}, "True", "FiltersCurrent", "1/1 filters current; 1 pin is past the namespace's size limit, approving nothing"},
 		{facts{Coverage: all}, "False", "NotAttached", "3/3 filters current, but not attached (Conflict)"},
 		{facts{Coverage: coverage{Filters: 1, Current: 1, Unguarded: 2}}, "True", "FiltersCurrent", "1/1 filters current; 2 selected pods have no filter"},
 		{facts{Coverage: coverage{Filters: 3, Current: 1, Silent: 1}}, "True", "Progressing", "1/3 filters current; 1 not polling"},
@@ -39,7 +46,7 @@ func TestSummarize(t *testing.T) {
 	} {
 		c.facts.generation = 7
 		old := &v1alpha1.PolicyStatus{Conditions: []metav1.Condition{
-			{Type: v1alpha1.AttachedCondition, Status: c.attached, Reason: "Conflict"},
+			{Type: v1alpha1.AttachedCondition, Status: c.attached, Reason: reasons[c.attached], ObservedGeneration: 7},
 			{Type: v1alpha1.StalledCondition, Status: metav1.ConditionTrue},
 		}}
 		got := summarize(old, c.facts)
@@ -57,9 +64,24 @@ func TestSummarize(t *testing.T) {
 	}
 }
 
+func attachedAt(generation int64) *v1alpha1.PolicyStatus {
+	return &v1alpha1.PolicyStatus{Conditions: []metav1.Condition{
+		{Type: v1alpha1.AttachedCondition, Status: metav1.ConditionTrue, ObservedGeneration: generation},
+	}}
+}
+
+func TestReadyWaitsForThisGenerationToBeAttached(t *testing.T) {
+	for _, old := range []*v1alpha1.PolicyStatus{{}, attachedAt(1)} {
+		if got := readyOf(summarize(old, facts{Coverage: coverage{Filters: 1, Current: 1}, generation: 2})); got.Reason != progressingReason {
+			t.Errorf("after %+v, got %+v", old.Conditions, got)
+		}
+	}
+}
+
 func TestTransitionTimeMovesOnlyWithStatus(t *testing.T) {
 	then := metav1.NewTime(time.Unix(1000, 0))
-	old := &v1alpha1.PolicyStatus{Conditions: []metav1.Condition{{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionTrue, LastTransitionTime: then}}}
+	old := attachedAt(2)
+	old.Conditions = append(old.Conditions, metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionTrue, LastTransitionTime: then})
 	for current, moves := range map[int32]bool{4: false, 3: true} {
 		got := readyOf(summarize(old, facts{Coverage: coverage{Filters: 4, Current: current}, generation: 2}))
 		if got.LastTransitionTime.Equal(&then) == moves {
@@ -70,7 +92,7 @@ func TestTransitionTimeMovesOnlyWithStatus(t *testing.T) {
 
 func TestPacer(t *testing.T) {
 	start, key := time.Unix(1000, 0), types.NamespacedName{Name: "p"}
-	old := summarize(&v1alpha1.PolicyStatus{}, facts{Coverage: coverage{Filters: 2, Current: 2}, generation: 1})
+	old := summarize(attachedAt(1), facts{Coverage: coverage{Filters: 2, Current: 2}, generation: 1})
 	unheard := coverage{Filters: 2, Silent: 2, Unsure: time.Minute}
 	for name, c := range map[string]struct {
 		facts facts
@@ -81,11 +103,12 @@ func TestPacer(t *testing.T) {
 		"a new generation is on its way":  {facts{Coverage: coverage{Filters: 2}, generation: 2}, rolloutGrace, 0},
 		"another filter is current":       {facts{Coverage: coverage{Filters: 3, Current: 3}, generation: 1}, writeGap, 0},
 		"a new leader has heard nothing":  {facts{Coverage: unheard, generation: 1}, time.Minute, time.Minute},
+		"nor from pending pods":           {facts{Coverage: coverage{Starting: 2, Unsure: time.Minute}, generation: 1}, time.Minute, time.Minute},
 		"and the generation is new to it": {facts{Coverage: unheard, generation: 2}, rolloutGrace, 0},
 	} {
 		p := pacer{policies: map[types.NamespacedName]pace{}}
 		p.settle(key, start)
-		next := summarize(old, c.facts)
+		next := summarize(attachedAt(c.facts.generation), c.facts)
 		first := max(0, p.delay(key, old, next, c.facts, start))
 		later := max(0, p.delay(key, old, next, c.facts, start.Add(rolloutGrace)))
 		if first != c.first || later != c.later {

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,16 @@ const (
 	notAttachedReason = "NotAttached"
 )
 
+// noMeshReason is that of the condition Attached while the mesh's CRDs are missing.
+const noMeshReason = "NoMesh"
+
+// hasMesh reports whether the condition Attached shows that the mesh's CRDs exist. For
+// a policy that selects pods, that mesh is Istio. A refusal shows nothing.
+func hasMesh(status *v1alpha1.PolicyStatus) bool {
+	attached := meta.FindStatusCondition(status.Conditions, v1alpha1.AttachedCondition)
+	return attached != nil && attached.Reason != noMeshReason && attached.Reason != refusedReason
+}
+
 // facts is all that a policy's status depends on.
 type facts struct {
 	delivery.Coverage
@@ -32,7 +43,7 @@ type facts struct {
 func summarize(old *v1alpha1.PolicyStatus, f facts) *v1alpha1.PolicyStatus {
 	status := old.DeepCopy()
 	status.ObservedGeneration, status.Revision = f.generation, f.Revision
-	status.Filters, status.CurrentFilters, status.UnguardedPods = f.Filters, f.Current, f.Unguarded
+	status.Filters, status.CurrentFilters, status.UnguardedPods = f.Filters, f.Current, f.Unguarded+f.Unproxied
 
 	ready := metav1.Condition{Type: v1alpha1.ReadyCondition, Status: metav1.ConditionFalse, ObservedGeneration: f.generation}
 	ready.Reason, ready.Message = explain(f, meta.FindStatusCondition(old.Conditions, v1alpha1.AttachedCondition))
@@ -60,9 +71,13 @@ func explain(f facts, attached *metav1.Condition) (reason, message string) {
 	case f.targetsRoutes && f.Routes == 0:
 		return noMatchReason, "targetRefs match no HTTPRoute of this namespace"
 	case f.Filters == 0 && f.Unguarded > 0:
-		return noFiltersReason, fmt.Sprintf("%s: label pods %s=true and recreate them", unguarded(f.Unguarded), v1alpha1.InjectLabel)
+		return noFiltersReason, fmt.Sprintf("%s: label pods %s=true and recreate them", gaps(f)[0], v1alpha1.InjectLabel)
+	case f.Filters == 0 && f.Starting > 0:
+		return progressingReason, "its filters' pods are pending"
 	case f.Filters == 0 && f.Routes > 0:
 		return noFiltersReason, "the shared filter has no pods"
+	case f.Filters == 0 && f.Unproxied+f.Unattached > 0:
+		return noFiltersReason, strings.Join(gaps(f), "; ")
 	case f.Filters == 0:
 		return noMatchReason, "the policy selects no pods"
 	}
@@ -71,25 +86,38 @@ func explain(f facts, attached *metav1.Condition) (reason, message string) {
 	switch {
 	case f.Rejected > 0:
 		reason, message = rejectedReason, fmt.Sprintf("%s; %d could not load the policy: see the filter's log", message, f.Rejected)
-	case attached != nil && attached.Status == metav1.ConditionFalse:
+	case attached == nil || attached.ObservedGeneration != f.generation:
+		reason, message = progressingReason, message+"; waiting to be attached"
+	case attached.Status == metav1.ConditionFalse:
 		reason, message = notAttachedReason, fmt.Sprintf("%s, but not attached (%s)", message, attached.Reason)
 	case f.Current < f.Filters:
 		reason = progressingReason
+	case attached.Reason == noMeshReason && !f.targetsRoutes && f.Routes > 0:
+		message += ", but only routes are attached (NoMesh)"
+	case attached.Reason == noMeshReason:
+		message += ", but nothing is attached (NoMesh)"
 	}
 	if f.Silent > 0 {
 		message += fmt.Sprintf("; %d not polling", f.Silent)
 	}
-	if f.Unguarded > 0 {
-		message += "; " + unguarded(f.Unguarded)
-	}
-	return reason, message
+	return reason, strings.Join(append([]string{message}, gaps(f)...), "; ")
 }
 
-func unguarded(pods int32) string {
-	if pods == 1 {
-		return "1 selected pod has no filter"
+// gaps names what does not work as the policy's author would expect.
+func gaps(f facts) []string {
+	var phrases []string
+	add := func(n int32, one, many, rest string) {
+		if n == 1 {
+			phrases = append(phrases, fmt.Sprintf("1 %s %s", one, rest))
+		} else if n > 1 {
+			phrases = append(phrases, fmt.Sprintf("%d %s %s", n, many, rest))
+		}
 	}
-	return fmt.Sprintf("%d selected pods have no filter", pods)
+	add(f.Unguarded, "selected pod has", "selected pods have", "no filter")
+	add(f.Unproxied, "selected pod has", "selected pods have", "no istio-proxy to call the filter")
+	add(f.Unattached, "route is", "routes are", "not attached by a ShieldPolicy")
+	add(f.ClosedPins, "pin is", "pins are", "past the namespace's size limit, approving nothing")
+	return phrases
 }
 
 // readyOf returns the zero condition if there is none.
