@@ -158,7 +158,7 @@ func caIsKeptPublished(t *testing.T, f fixture) {
 	keys := f.load(t, Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	var running errgroup.Group
-	running.Go(func() error { return keeper{keys}.Start(ctx) })
+	running.Go(func() error { return (&keeper{Keys: keys}).Start(ctx) })
 	defer func() { cancel(); check(t, running.Wait()) }()
 
 	await := func(kind, name, path, want string) {
@@ -178,5 +178,11 @@ func caIsKeptPublished(t *testing.T, f fixture) {
 			f.kubectl(t, manifest, verb, "--validate=false", "--filename=-")
 			await(kind, f.cfg.Name, "{.webhooks[*].clientConfig.caBundle}", bundle+" "+bundle)
 		}
+		// Another replica's CA is kept beside ours.
+		other, err := newAuthority(time.Now())
+		check(t, err)
+		f.kubectl(t, strings.ReplaceAll(manifest, "url:", "caBundle: "+base64.StdEncoding.EncodeToString(other.certPEM)+", url:"), "replace", "--validate=false", "--filename=-")
+		both := base64.StdEncoding.EncodeToString([]byte(string(other.certPEM) + string(keys.CA())))
+		await(kind, f.cfg.Name, "{.webhooks[*].clientConfig.caBundle}", both+" "+both)
 	}
 }

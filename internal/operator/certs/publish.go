@@ -28,6 +28,8 @@ import (
 const (
 	checkInterval = time.Minute
 	retryInterval = 2 * time.Second
+	// pause bounds the rate of our writes, whoever undoes them.
+	pause = 500 * time.Millisecond
 
 	mutating   = "mutatingwebhookconfigurations"
 	validating = "validatingwebhookconfigurations"
@@ -36,14 +38,17 @@ const (
 // Setup has every replica renew its keys, and publish the CA: in both webhook
 // configurations, and in the ConfigMap NAME-ca, which shared filters mount.
 func Setup(mgr ctrl.Manager, keys *Keys) error {
-	return mgr.Add(keeper{keys})
+	return mgr.Add(&keeper{Keys: keys})
 }
 
-type keeper struct{ *Keys }
+type keeper struct {
+	*Keys
+	inMutating, inValidating, inConfigMap overlap
+}
 
-func (keeper) NeedLeaderElection() bool { return false }
+func (*keeper) NeedLeaderElection() bool { return false }
 
-func (k keeper) Start(ctx context.Context) error {
+func (k *keeper) Start(ctx context.Context) error {
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 	changed := make(chan struct{}, 1)
@@ -55,6 +60,7 @@ func (k keeper) Start(ctx context.Context) error {
 			wait = retryInterval
 			ctrl.Log.WithName("certs").Error(err, "Cannot keep the certificates current")
 		}
+		time.Sleep(pause)
 		select {
 		case <-ctx.Done():
 			return nil
@@ -64,17 +70,17 @@ func (k keeper) Start(ctx context.Context) error {
 	}
 }
 
-func (k keeper) keep(ctx context.Context) error {
+func (k *keeper) keep(ctx context.Context) error {
 	// A replica that could not refresh may hold an outdated CA, so it publishes nothing.
 	if err := k.refresh(ctx, time.Now()); err != nil {
 		return err
 	}
-	return errors.Join(k.publishToWebhooks(ctx, mutating), k.publishToWebhooks(ctx, validating), k.publishToConfigMap(ctx))
+	return errors.Join(k.publishToWebhooks(ctx, mutating, &k.inMutating), k.publishToWebhooks(ctx, validating, &k.inValidating), k.publishToConfigMap(ctx))
 }
 
 // watch signals each change of our webhook configuration, such as an upgrade that
 // drops its caBundle. Selecting by name lets RBAC grant only that object.
-func (k keeper) watch(ctx context.Context, resource string, kind runtime.Object, changed chan<- struct{}) {
+func (k *keeper) watch(ctx context.Context, resource string, kind runtime.Object, changed chan<- struct{}) {
 	signal := func(any) {
 		select {
 		case changed <- struct{}{}:
@@ -104,17 +110,17 @@ type webhookTrust struct {
 	} `json:"webhooks"`
 }
 
-func (k keeper) publishToWebhooks(ctx context.Context, resource string) error {
+func (k *keeper) publishToWebhooks(ctx context.Context, resource string, published *overlap) error {
 	api := k.client.AdmissionregistrationV1().RESTClient()
 	body, err := api.Get().Resource(resource).Name(k.cfg.Name).SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
 	if err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("read %s/%s: %w", resource, k.cfg.Name, err))
 	}
 	var trust webhookTrust
-	if err := json.Unmarshal(body, &trust); err != nil {
+	if err := json.Unmarshal(body, &trust); err != nil || len(trust.Webhooks) == 0 {
 		return err
 	}
-	ca, stale := k.CA(), false
+	ca, stale := published.next(trust.Webhooks[0].ClientConfig.CABundle, k.CA(), time.Now()), false
 	for i := range trust.Webhooks {
 		config := &trust.Webhooks[i].ClientConfig
 		stale = stale || !bytes.Equal(config.CABundle, ca)
@@ -135,15 +141,18 @@ func (k keeper) publishToWebhooks(ctx context.Context, resource string) error {
 	return nil
 }
 
-func (k keeper) publishToConfigMap(ctx context.Context) error {
+func (k *keeper) publishToConfigMap(ctx context.Context) error {
 	configMaps := k.client.CoreV1().ConfigMaps(k.cfg.Namespace)
 	name, data := k.cfg.Name+"-ca", map[string]string{caCertEntry: string(k.CA())}
 	published, err := configMaps.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: k.objectMeta(name), Data: data}, metav1.CreateOptions{})
-	} else if err == nil && published.Data[caCertEntry] != data[caCertEntry] {
-		published.Data = data
-		_, err = configMaps.Update(ctx, published, metav1.UpdateOptions{})
+	} else if err == nil {
+		present := published.Data[caCertEntry]
+		if next := string(k.inConfigMap.next([]byte(present), k.CA(), time.Now())); next != present {
+			published.Data = map[string]string{caCertEntry: next}
+			_, err = configMaps.Update(ctx, published, metav1.UpdateOptions{})
+		}
 	}
 	// Losing a race means that another replica has published it.
 	if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
