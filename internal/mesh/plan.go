@@ -15,8 +15,15 @@ import (
 // GatewayNameLabel is on the pods of a Gateway, and so on those of a waypoint.
 const GatewayNameLabel = "gateway.networking.k8s.io/gateway-name"
 
-// maxAlternatives bounds the label sets into which a selector's In expressions expand.
-const maxAlternatives = 16
+// Past each of these bounds a plan gets coarser: it attaches more, with smaller objects.
+const (
+	// maxAlternatives bounds the label sets into which a selector's In expressions expand.
+	maxAlternatives = 16
+	// maxPorts bounds the ports that one EnvoyFilter names in a context.
+	maxPorts = 8
+	// maxPlaces bounds the places of a namespace, each of which takes some kilobytes.
+	maxPlaces = 256
+)
 
 // Patch is the plan of one EnvoyFilter.
 type Patch struct {
@@ -67,15 +74,35 @@ func CheckIstio(spec *v1alpha1.ShieldPolicySpec) error {
 // Policies with the same selector and mode share one. What another policy already
 // attaches, with that selector or with none, is not attached again.
 func PlanIstio(namespace string, policies []*v1alpha1.ShieldPolicySpec) []Patch {
-	needs, needed := make([][]need, len(policies)), map[need]bool{}
+	needs := make([][]need, len(policies))
 	for i, spec := range policies {
 		needs[i] = needsOf(namespace, spec)
+	}
+	plan, places := merge(needs), 0
+	for _, patch := range plan {
+		places += len(patch.places)
+	}
+	if places <= maxPlaces {
+		return plan
+	}
+	for _, own := range needs {
+		for i := range own {
+			own[i].selector = ""
+		}
+	}
+	return merge(needs)
+}
+
+// merge takes the needs of each policy.
+func merge(needs [][]need) []Patch {
+	needed := map[need]bool{}
+	for i := range needs {
 		for _, n := range needs[i] {
 			needed[n] = true
 		}
 	}
 	patches := map[Target]Patch{}
-	for i := range policies {
+	for i := range needs {
 		for _, n := range needs[i] {
 			n = n.widest(needed)
 			patch := patches[n.Target]
@@ -85,7 +112,7 @@ func PlanIstio(namespace string, policies []*v1alpha1.ShieldPolicySpec) []Patch 
 	var plan []Patch
 	for _, patch := range patches {
 		slices.SortFunc(patch.places, func(a, b place) int { return cmp.Or(cmp.Compare(a.context, b.context), cmp.Compare(a.port, b.port)) })
-		patch.places, patch.Policies = slices.Compact(patch.places), slices.Compact(patch.Policies)
+		patch.places, patch.Policies = limitPorts(slices.Compact(patch.places)), slices.Compact(patch.Policies)
 		plan = append(plan, patch)
 	}
 	slices.SortFunc(plan, func(a, b Patch) int {
@@ -95,6 +122,20 @@ func PlanIstio(namespace string, policies []*v1alpha1.ShieldPolicySpec) []Patch 
 		return cmp.Compare(a.priority(), b.priority())
 	})
 	return plan
+}
+
+// limitPorts takes sorted places, and gives every port to a context that has too many.
+func limitPorts(places []place) []place {
+	ports := map[v1alpha1.IstioContext]int{}
+	for _, at := range places {
+		ports[at.context]++
+	}
+	for i, at := range places {
+		if ports[at.context] > maxPorts {
+			places[i].port = 0
+		}
+	}
+	return slices.Compact(places)
 }
 
 // widest returns the need that includes n and is included in no other.
@@ -121,7 +162,7 @@ func needsOf(namespace string, spec *v1alpha1.ShieldPolicySpec) (needs []need) {
 	if len(contexts) == 0 {
 		contexts = []v1alpha1.IstioContext{v1alpha1.IstioOutbound}
 	}
-	if len(ports) == 0 {
+	if len(ports) == 0 || len(ports) > maxPorts {
 		ports = []int32{0}
 	}
 	for _, set := range alternatives(spec.Selector) {

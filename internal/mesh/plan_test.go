@@ -67,6 +67,9 @@ func TestPlanIstio(t *testing.T) {
 			[]string{"selector: {matchExpressions: [{key: app, operator: In, values: [a,b,c,d,e,f,g,h,i,j,k,l,m,o,p,q,r]}]}"},
 			[]string{" [{Outbound 0}] [0]"},
 		},
+		"most ports":    {[]string{"istio: {ports: [1,2,3,4,5,6,7,8]}"}, []string{" [{Outbound 1} {Outbound 2} {Outbound 3} {Outbound 4} {Outbound 5} {Outbound 6} {Outbound 7} {Outbound 8}] [0]"}},
+		"many ports":    {[]string{a + ", istio: {ports: [1,2,3,4,5,6,7,8,9]}"}, []string{"app=a [{Outbound 0}] [0]"}},
+		"many together": {[]string{"istio: {ports: [1,2,3,4,5,6,7,8]}", "istio: {contexts: [Inbound, Outbound], ports: [9]}"}, []string{" [{Inbound 9} {Outbound 0}] [0 1]"}},
 		"not in":        {[]string{"selector: {matchLabels: {app: a}, matchExpressions: [{key: t, operator: NotIn, values: [x]}]}"}, []string{"app=a [{Outbound 0}] [0]"}},
 		"contradiction": {[]string{"selector: {matchLabels: {app: a}, matchExpressions: [{key: app, operator: In, values: [b]}]}"}, nil},
 		"not injected":  {[]string{`selector: {matchLabels: {shieldmesh.io/injected: "false"}}`}, nil},
@@ -81,6 +84,20 @@ func TestPlanIstio(t *testing.T) {
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestTooManyPlacesDropTheSelectors(t *testing.T) {
+	var texts []string
+	for i := range maxPlaces + 1 {
+		texts = append(texts, fmt.Sprintf("selector: {matchLabels: {app: a%d}}", i))
+	}
+	specs := parseSpecs(t, texts...)
+	if plan := PlanIstio("team", specs[:maxPlaces]); len(plan) != maxPlaces {
+		t.Errorf("at the limit there are %d patches, want %d", len(plan), maxPlaces)
+	}
+	if plan := PlanIstio("team", specs); len(plan) != 1 || plan[0].selector != "" || len(plan[0].Policies) != len(specs) {
+		t.Errorf("past the limit there are %d patches, want one for all pods and policies", len(plan))
 	}
 }
 

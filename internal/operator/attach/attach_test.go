@@ -1,12 +1,16 @@
 package attach
 
 import (
+	"fmt"
 	"strconv"
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/dev/cluster"
 	"github.com/shieldmesh/shieldmesh/internal/mesh"
 )
@@ -53,6 +57,9 @@ func TestAttachment(t *testing.T) {
 	t.Run("waypoint", f.testWaypoint)
 	t.Run("routes", f.testRoutes)
 	t.Run("rivals", f.testRivals)
+	t.Run("gateway's processor", f.testGatewayProcessor)
+	t.Run("rejection", f.testRejection)
+	t.Run("copies", f.testCopies)
 	t.Run("egress", f.testEgress)
 
 	f.awaitAttached(t, f.create(t, "ShieldPolicy", "team/workloads", "spec: {istio: {contexts: [Inbound, Outbound, Gateway], ports: [80, 81]}}"), "True")
@@ -132,11 +139,24 @@ func (f *fixture) testWaypoint(t *testing.T) {
 	f.patch(t, policy, `{"spec": {"selector": {"matchLabels": {"`+mesh.GatewayNameLabel+`": "w"}}}}`)
 	f.awaitAttached(t, policy, "False NoWaypoint: .*has no pods")
 	const pod = "metadata: {labels: {" + mesh.GatewayNameLabel + ": w}}, spec: {containers: [{name: proxy, image: proxy}]"
-	f.create(t, "Pod", "team/guarded", pod+", initContainers: [{name: shieldmesh, image: filter, restartPolicy: Always}]}")
+	const sidecar = ", initContainers: [{name: shieldmesh, image: filter, restartPolicy: Always}]}"
+	f.create(t, "Pod", "team/guarded", pod+sidecar)
 	f.awaitAll(t, "EnvoyFilter", `team/.*kind:Gateway name:w\]\];`, "targetRefs")
 	f.create(t, "Pod", "team/bare", pod+"}")
 	f.awaitFilters(t, "")
 	f.delete(t, policy)
+
+	var policies []*unstructured.Unstructured
+	for i := range maxWaypointFilters + 1 {
+		name := fmt.Sprintf("w%02d", i)
+		labels := "{" + mesh.GatewayNameLabel + ": " + name + "}"
+		f.create(t, "Pod", "team/"+name, "metadata: {labels: "+labels+"}, spec: {containers: [{name: proxy, image: proxy}]"+sidecar)
+		policies = append(policies, f.create(t, "ShieldPolicy", "team/"+name, "spec: {istio: {contexts: [Waypoint]}, selector: {matchLabels: "+labels+"}}"))
+	}
+	f.awaitAttached(t, policies[maxWaypointFilters], "False NoWaypoint: .*more than 16")
+	f.awaitAttached(t, policies[maxWaypointFilters-1], "True Attached")
+	f.delete(t, policies...)
+	f.awaitFilters(t, "")
 }
 
 func (f *fixture) testRoutes(t *testing.T) {
@@ -177,7 +197,6 @@ func (f *fixture) testRivals(t *testing.T) {
 	for target, want := range map[string]string{
 		"kind: HTTPRoute, name: chat":                   "True ReplacesPolicy: .* has no effect",
 		"kind: HTTPRoute, name: chat, sectionName: one": "False Conflict: .* targets a rule",
-		"kind: Gateway, name: edge":                     "True ReplacesPolicy: the extProc of",
 	} {
 		rival := f.create(t, "EnvoyExtensionPolicy", "team/rival", "spec: {targetRefs: [{group: gateway.networking.k8s.io, "+target+"}]"+processor)
 		f.awaitAttached(t, policy, want)
@@ -185,6 +204,61 @@ func (f *fixture) testRivals(t *testing.T) {
 	}
 	f.delete(t, policy, elsewhere)
 	f.awaitAll(t, "EnvoyExtensionPolicy", "")
+}
+
+func (f *fixture) testGatewayProcessor(t *testing.T) {
+	policy := f.create(t, "ShieldPolicy", "other/p", "spec: {"+toChat+"}")
+	f.awaitAttached(t, policy, "True Attached")
+	platform := f.create(t, "EnvoyExtensionPolicy", "team/platform",
+		"spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge}], extProc: [{backendRefs: [{name: theirs, port: 9000}]}]}")
+	f.awaitAttached(t, policy, "False Conflict: .*would lose the extProc .* team/platform")
+	f.awaitAll(t, "EnvoyExtensionPolicy", "team/platform=[^;]*;")
+	f.patch(t, platform, `{"spec": {"extProc": null}}`)
+	f.awaitAttached(t, policy, "True Attached")
+	f.delete(t, policy, platform)
+	f.awaitAll(t, "EnvoyExtensionPolicy", "")
+}
+
+func (f *fixture) testRejection(t *testing.T) {
+	policy := f.create(t, "ShieldPolicy", "team/p", "spec: {"+toChat+"}")
+	f.awaitAttached(t, policy, "True Attached")
+	ours := &f.list(t, "EnvoyExtensionPolicy")[0]
+	const rejected = "False Rejected: .*team/shieldmesh-chat: the cause"
+	for _, c := range []struct {
+		accepted string
+		age      int64
+		want     string
+	}{{"False", 0, rejected}, {"True", 0, "True Attached"}, {"False", 0, rejected}, {"False", 1, "True Attached"}} {
+		status := fmt.Appendf(nil, `{"status": {"ancestors": [{"ancestorRef": {"name": "edge"}, "controllerName": "example.com/gateway", "conditions": [
+			{"type": "Accepted", "status": %q, "observedGeneration": %d, "reason": "Some", "message": "the cause", "lastTransitionTime": "2026-01-01T00:00:00Z"}]}]}}`,
+			c.accepted, ours.GetGeneration()-c.age)
+		must(t, f.Client.Status().Patch(t.Context(), ours, client.RawPatch(types.MergePatchType, status)))
+		f.awaitAttached(t, policy, c.want)
+	}
+	f.delete(t, policy)
+	f.awaitAll(t, "EnvoyExtensionPolicy", "")
+}
+
+// These are the objects that shieldctl attach prints.
+func (f *fixture) testCopies(t *testing.T) {
+	shared := mesh.SharedFilter{Namespace: "home", Name: "shared"}
+	filter, err := mesh.PlanIstio("team", []*v1alpha1.ShieldPolicySpec{{}})[0].EnvoyFilter()
+	must(t, err)
+	f.awaitAll(t, "ReferenceGrant", "")
+	copies := []*unstructured.Unstructured{filter, shared.ExtensionPolicy("team", "chat", false), shared.ReferenceGrant("team")}
+	for _, object := range copies {
+		must(t, f.Client.Create(t.Context(), object))
+	}
+	workloads, routes := f.create(t, "ShieldPolicy", "team/w", "spec: {}"), f.create(t, "ShieldPolicy", "team/r", "spec: {"+toChat+"}")
+	f.awaitAttached(t, workloads, "True Attached")
+	f.awaitAttached(t, routes, "True Attached")
+	f.delete(t, workloads, routes)
+	for _, object := range copies {
+		if now := f.list(t, object.GetKind()); len(now) != 1 || now[0].GetResourceVersion() != object.GetResourceVersion() {
+			t.Errorf("the copy of the %s was not left alone", object.GetKind())
+		}
+	}
+	f.delete(t, copies...)
 }
 
 // shieldctl prints these, and this is where Istio's CRDs are.

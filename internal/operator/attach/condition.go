@@ -27,6 +27,7 @@ const (
 	notInstalledReason
 	conflictReason
 	writeFailedReason
+	rejectedReason
 	noSuchRouteReason
 	noWaypointReason
 	replacesReason
@@ -43,6 +44,7 @@ var conditions = map[reason]metav1.Condition{
 	writeFailedReason:    {Reason: "WriteFailed", Status: metav1.ConditionFalse},
 	noSuchRouteReason:    {Reason: "NoSuchRoute", Status: metav1.ConditionFalse},
 	noWaypointReason:     {Reason: "NoWaypoint", Status: metav1.ConditionFalse},
+	rejectedReason:       {Reason: "Rejected", Status: metav1.ConditionFalse},
 	replacesReason:       {Reason: "ReplacesPolicy", Status: metav1.ConditionTrue},
 	attachedReason:       {Reason: "Attached", Status: metav1.ConditionTrue},
 	noMatchReason:        {Reason: "NoMatch", Status: metav1.ConditionUnknown},

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/mesh"
@@ -44,7 +47,7 @@ func (r *reconciler) planRoutes(p *pass, namespace string, policies []*policy, r
 	var attached []*policy
 	for _, route := range routes {
 		covering := slices.DeleteFunc(slices.Clone(policies), func(policy *policy) bool { return !policy.covers(route, policy.spec.TargetRefs) })
-		if len(covering) == 0 {
+		if len(covering) == 0 || wouldDisplace(rivals, route, covering) {
 			continue
 		}
 		object := shared.ExtensionPolicy(namespace, route.GetName(), mesh.OnlyAudit(specsOf(slices.Concat(covering, baseline))))
@@ -55,12 +58,34 @@ func (r *reconciler) planRoutes(p *pass, namespace string, policies []*policy, r
 		}
 		p.want(object, covering)
 		attached = append(attached, covering...)
+		if ours != nil && hasSpecOf(ours, object) {
+			noteRejection(ours, covering)
+		}
 		for i := range rivals {
 			rivals[i].report(route, ours, covering)
 		}
 	}
 	if len(attached) > 0 {
 		p.want(shared.ReferenceGrant(namespace), attached)
+	}
+}
+
+// noteRejection passes on Envoy Gateway's refusal of this generation of an extension policy.
+func noteRejection(object *unstructured.Unstructured, policies []*policy) {
+	var status struct {
+		Ancestors []struct {
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"ancestors"`
+	}
+	fields, _ := object.Object["status"].(map[string]any)
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status) != nil {
+		return
+	}
+	for _, ancestor := range status.Ancestors {
+		accepted := meta.FindStatusCondition(ancestor.Conditions, "Accepted")
+		if accepted != nil && accepted.Status == metav1.ConditionFalse && accepted.ObservedGeneration == object.GetGeneration() {
+			note(policies, rejectedReason, fmt.Sprintf("Envoy Gateway has rejected %s: %s", keyOf(object), accepted.Message))
+		}
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/operator/selection"
 )
 
+// maxWaypointFilters bounds a namespace's EnvoyFilters for waypoints, which cannot be merged.
+const maxWaypointFilters = 16
+
 func (r *reconciler) planIstio(ctx context.Context, p *pass) error {
 	policies := slices.DeleteFunc(slices.Concat(p.clusterPolicies, p.policies), func(policy *policy) bool {
 		return len(policy.spec.TargetRefs) > 0 || policy.refusal != ""
@@ -29,6 +32,7 @@ func (r *reconciler) planIstio(ctx context.Context, p *pass) error {
 	previous := r.built
 	r.built = map[string]*unstructured.Unstructured{}
 	for namespace, policies := range r.byNamespace(p, policies) {
+		waypoints := 0
 		for _, patch := range mesh.PlanIstio(namespace, specsOf(policies)) {
 			var relying []*policy
 			for _, i := range patch.Policies {
@@ -39,6 +43,12 @@ func (r *reconciler) planIstio(ctx context.Context, p *pass) error {
 			} else if !ok {
 				note(relying, noWaypointReason, fmt.Sprintf("the waypoint %s/%s has no pods, or some without the sidecar", namespace, patch.Waypoint))
 				continue
+			}
+			if patch.Waypoint != "" {
+				if waypoints++; waypoints > maxWaypointFilters {
+					note(relying, noWaypointReason, fmt.Sprintf("the namespace %s needs more than %d EnvoyFilters for waypoints", namespace, maxWaypointFilters))
+					continue
+				}
 			}
 			key := patch.Key()
 			object := previous[key]

@@ -49,6 +49,9 @@ func (r *reconciler) rivals(p *pass) (rivals []rival) {
 
 // report tells a route's policies what the rival does to ours, which may not exist yet.
 func (r *rival) report(route, ours *unstructured.Unstructured, policies []*policy) {
+	if ours != nil && ours.GetUID() == r.Metadata.UID {
+		return // Someone else has applied an object of our name, which write compares with ours.
+	}
 	tell := func(why reason, format string) {
 		note(policies, why, fmt.Sprintf(format, "EnvoyExtensionPolicy "+r.Metadata.Namespace+"/"+r.Metadata.Name, route.GetName()))
 	}
@@ -60,9 +63,20 @@ func (r *rival) report(route, ours *unstructured.Unstructured, policies []*polic
 		tell(conflictReason, "%s was on the HTTPRoute %s first, so Envoy Gateway ignores ours")
 	case whole:
 		tell(replacesReason, "%s has no effect on the HTTPRoute %s, where ours was first")
-	case len(r.Spec.ExtProc) > 0 && r.mayTargetParent(route):
-		tell(replacesReason, "the extProc of %s does not run on the HTTPRoute %s, where ours takes its place")
 	}
+}
+
+// wouldDisplace reports whether ours would take the place of a Gateway's extProc on a
+// route, and tells the policies. Their author may have no right to turn that processor off.
+func wouldDisplace(rivals []rival, route *unstructured.Unstructured, policies []*policy) (would bool) {
+	for i := range rivals {
+		if r := &rivals[i]; len(r.Spec.ExtProc) > 0 && r.mayTargetParent(route) {
+			would = true
+			note(policies, conflictReason, fmt.Sprintf("the HTTPRoute %s is not attached, because it would lose the extProc of its Gateway's EnvoyExtensionPolicy %s/%s",
+				route.GetName(), r.Metadata.Namespace, r.Metadata.Name))
+		}
+	}
+	return would
 }
 
 // targets reports whether the rival is on the whole of a route, and whether on one of its rules.

@@ -29,7 +29,7 @@ const (
 	ownerKind = "MutatingWebhookConfiguration"
 )
 
-var errNotOurs = errors.New("it exists, and the operator did not write it")
+var errNotOurs = errors.New("it exists with another spec, and the operator did not write it")
 
 func (r *reconciler) isOurs(object *unstructured.Unstructured) bool {
 	return object.GetLabels()[managedByLabel] == managedBy ||
@@ -87,9 +87,15 @@ func (r *reconciler) apply(ctx context.Context, want, current *unstructured.Unst
 	options := []client.ApplyOption{client.FieldOwner(fieldManager)}
 	owners := []metav1.OwnerReference{owner}
 	if current != nil && !r.isOurs(current) {
+		// A copy from shieldctl attach does the job, and stays its author's.
+		if hasSpecOf(current, want) {
+			return nil
+		}
 		return errNotOurs
 	}
 	if current != nil && hasSpecOf(current, want) && current.GetLabels()[managedByLabel] == managedBy && slices.Contains(current.GetOwnerReferences(), owner) {
+		// A spec is large, so keep one copy of it, which later passes compare at no cost.
+		want.Object["spec"] = current.Object["spec"]
 		return nil
 	}
 	object := want.DeepCopy()
