@@ -31,7 +31,8 @@ type IstioAttachment struct {
 	// +optional
 	Contexts []IstioContext `json:"contexts,omitempty"`
 
-	// Ports limits it to these ports. Without it, every HTTP port is covered.
+	// Ports limits it to these ports. Without it, or with more than 8, every
+	// HTTP port is covered.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:Minimum=1
 	// +kubebuilder:validation:items:Maximum=65535

@@ -38,6 +38,7 @@ type ClusterShieldPolicy struct {
 // ClusterShieldPolicySpec is a policy, with the namespaces that it covers. It
 // cannot have targetRefs: it covers every guarded route of those namespaces.
 // +kubebuilder:validation:XValidation:rule="!has(self.targetRefs) || size(self.targetRefs) == 0",message="cannot be set on a ClusterShieldPolicy, which covers every guarded route of its namespaces",fieldPath=".targetRefs"
+// +kubebuilder:validation:XValidation:rule="!has(self.requireInjection) || !self.requireInjection || has(self.namespaceSelector) && (has(self.namespaceSelector.matchLabels) && size(self.namespaceSelector.matchLabels) > 0 || has(self.namespaceSelector.matchExpressions) && size(self.namespaceSelector.matchExpressions) > 0)",message="needs a namespaceSelector that is not empty, or the pods of the cluster's network and storage would be refused",fieldPath=".requireInjection"
 type ClusterShieldPolicySpec struct {
 	ShieldPolicySpec `json:",inline"`
 
@@ -47,8 +48,8 @@ type ClusterShieldPolicySpec struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
 	// RequireInjection puts the filter into every new pod of those namespaces,
-	// whatever its labels, and refuses pods while that cannot be done. System
-	// namespaces and the operator's own are exempt.
+	// whatever its labels, and refuses pods while that cannot be done. It needs a
+	// namespaceSelector. Kubernetes' namespaces, Istio's and the operator's are exempt.
 	// +optional
 	RequireInjection bool `json:"requireInjection,omitempty"`
 }

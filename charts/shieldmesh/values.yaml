@@ -25,7 +25,8 @@ operator:
   nodeSelector: {}
   tolerations: []
 
-# The filter's image, and its resources as a sidecar.
+# The filter's image, and its resources as a sidecar. A filter, shared or not, buffers
+# at most an eighth of its memory limit.
 filter:
   image:
     repository: shieldmesh/extproc

@@ -306,7 +306,8 @@ spec:
                     maxItems: 4
                     type: array
                   ports:
-                    description: Ports limits it to these ports. Without it, every
+                    description: |-
+                      Ports limits it to these ports. Without it, or with more than 8, every
                       HTTP port is covered.
                     items:
                       format: int32

@@ -333,6 +333,7 @@ spec:
         env:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+        - {name: GOMEMLIMIT, value: "939524096"}
         ports:
         - {name: webhooks, containerPort: 9443}
         - {name: bundles, containerPort: 8443}

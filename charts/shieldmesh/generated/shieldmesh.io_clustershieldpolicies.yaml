@@ -306,7 +306,8 @@ spec:
                     maxItems: 4
                     type: array
                   ports:
-                    description: Ports limits it to these ports. Without it, every
+                    description: |-
+                      Ports limits it to these ports. Without it, or with more than 8, every
                       HTTP port is covered.
                     items:
                       format: int32
@@ -425,8 +426,8 @@ spec:
               requireInjection:
                 description: |-
                   RequireInjection puts the filter into every new pod of those namespaces,
-                  whatever its labels, and refuses pods while that cannot be done. System
-                  namespaces and the operator's own are exempt.
+                  whatever its labels, and refuses pods while that cannot be done. It needs a
+                  namespaceSelector. Kubernetes' namespaces, Istio's and the operator's are exempt.
                 type: boolean
               rules:
                 description: |-
@@ -635,6 +636,13 @@ spec:
               message: cannot be set on a ClusterShieldPolicy, which covers every
                 guarded route of its namespaces
               rule: '!has(self.targetRefs) || size(self.targetRefs) == 0'
+            - fieldPath: .requireInjection
+              message: needs a namespaceSelector that is not empty, or the pods of
+                the cluster's network and storage would be refused
+              rule: '!has(self.requireInjection) || !self.requireInjection || has(self.namespaceSelector)
+                && (has(self.namespaceSelector.matchLabels) && size(self.namespaceSelector.matchLabels)
+                > 0 || has(self.namespaceSelector.matchExpressions) && size(self.namespaceSelector.matchExpressions)
+                > 0)'
             - fieldPath: .targetRefs
               message: 'cannot be set with selector: a policy picks routes or workloads'
               rule: '!has(self.targetRefs) || size(self.targetRefs) == 0 || !has(self.selector)'

@@ -104,3 +104,11 @@ sideEffects: None
 clientConfig:
   service: {name: shieldmesh, namespace: {{ (first .).Release.Namespace | quote }}, path: {{ last . }}}
 {{- end }}
+
+{{/* Eighths of a memory limit, in bytes, or nothing if there is none. Takes (list RESOURCES EIGHTHS). */}}
+{{- define "shieldmesh.memory" -}}
+{{- $limit := ((first .).limits).memory | default 0 | toString -}}
+{{- $unit := regexFind "[kKMGT]i?$" $limit -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- with mulf (trimSuffix $unit $limit) (get $units $unit) (last .) 0.125 | int64 }}{{ . }}{{ end -}}
+{{- end }}

@@ -59,6 +59,9 @@ spec:
         env:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+        {{- with include "shieldmesh.memory" (list .Values.operator.resources 7) }}
+        - {name: GOMEMLIMIT, value: {{ quote . }}}
+        {{- end }}
         ports:
         - {name: webhooks, containerPort: 9443}
         - {name: bundles, containerPort: 8443}

@@ -42,6 +42,11 @@ spec:
         - --token-file=/var/run/shieldmesh/token
         - --state-dir=/var/lib/shieldmesh
         - --drain-timeout=5m
+        {{- with include "shieldmesh.memory" (list $values.resources 1) }}
+        - --max-buffered={{ . }}
+        env:
+        - {name: GOMEMLIMIT, value: {{ include "shieldmesh.memory" (list $values.resources 7) | quote }}}
+        {{- end }}
         ports:
         - {name: grpc, containerPort: 9002}
         - {name: health, containerPort: 9003}

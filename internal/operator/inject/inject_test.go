@@ -132,6 +132,7 @@ func TestInjection(t *testing.T) {
 	f := start(t)
 	t.Run("create", f.testCreate)
 	t.Run("sidecar", f.testSidecar)
+	t.Run("memory", f.testMemory)
 	t.Run("update", f.testUpdate)
 	t.Run("required", f.testRequired)
 }
@@ -201,6 +202,14 @@ func (f *fixture) testUpdate(t *testing.T) {
 func (f *fixture) testRequired(t *testing.T) {
 	policy := &v1alpha1.ClusterShieldPolicy{ObjectMeta: metav1.ObjectMeta{Name: "baseline"}}
 	policy.Spec.RequireInjection = true
+	for _, everything := range []*metav1.LabelSelector{nil, {}} {
+		policy.Spec.NamespaceSelector = everything
+		if err := f.Client.Create(t.Context(), policy.DeepCopy()); err == nil || !strings.Contains(err.Error(), "needs a namespaceSelector") {
+			t.Fatalf("with the selector %v: got %v, want a refusal", everything, err)
+		}
+	}
+	policy.Spec.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "guard", Operator: metav1.LabelSelectorOpExists}}}
+	must(t, f.Client.Create(t.Context(), policy.DeepCopy(), client.DryRunAll))
 	policy.Spec.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"guard": "yes"}}
 	must(t, f.Client.Create(t.Context(), policy.DeepCopy()))
 	f.await(t, "required", `metadata: {labels: {shieldmesh.io/inject: "false"}}`, "injected")

@@ -86,7 +86,7 @@ func (i injector) sidecar() corev1.Container {
 			PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 3,
 		}
 	}
-	return corev1.Container{
+	sidecar := corev1.Container{
 		Name:            selection.SidecarName,
 		Image:           i.cfg.FilterImage,
 		ImagePullPolicy: i.cfg.FilterPullPolicy,
@@ -116,6 +116,17 @@ func (i injector) sidecar() corev1.Container {
 			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
+	}
+	fitMemory(&sidecar)
+	return sidecar
+}
+
+// fitMemory has the filter collect garbage, and then refuse traffic, before it is killed.
+// Scanning takes a few times what is buffered. The chart gives the shared filter the same shares.
+func fitMemory(filter *corev1.Container) {
+	if limit := filter.Resources.Limits.Memory().Value(); limit > 0 {
+		filter.Args = append(filter.Args, fmt.Sprint("--max-buffered=", limit/8))
+		filter.Env = append(filter.Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: strconv.FormatInt(limit/8*7, 10)})
 	}
 }
 
