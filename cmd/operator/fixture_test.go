@@ -14,9 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"github.com/shieldmesh/shieldmesh/internal/dev/cluster"
 )
 
@@ -87,13 +84,8 @@ func freeAddress(t *testing.T) string {
 // startOperator does the kubelet's part: it runs the operator with the arguments
 // and the service account of the chart's Deployment.
 func (in *installation) startOperator(t *testing.T) {
-	token, err := in.Token(t.Context(), home, "shieldmesh", "")
+	kubeconfig, err := in.KubeconfigOf(t.Context(), home, "shieldmesh")
 	check(t, err)
-	config, err := clientcmd.LoadFromFile(in.Kubeconfig)
-	check(t, err)
-	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &clientcmdapi.AuthInfo{Token: token}
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	check(t, clientcmd.WriteToFile(*config, kubeconfig))
 	in.logPath = filepath.Join(t.TempDir(), "log")
 	log, err := os.Create(in.logPath)
 	check(t, err)
@@ -137,17 +129,9 @@ func (in *installation) log(t *testing.T) string {
 	return string(text)
 }
 
-// routeWebhooks does the network's part: it sends the chart's webhooks to the
-// operator's loopback address. That drops their caBundle, which the operator restores.
+// routeWebhooks returns once the operator admits policies.
 func (in *installation) routeWebhooks(t *testing.T) {
-	for _, kind := range []string{"validatingwebhookconfiguration", "mutatingwebhookconfiguration"} {
-		var steps []string
-		paths := in.kubectl(t, "get", kind, "shieldmesh", "--output=jsonpath={.webhooks[*].clientConfig.service.path}")
-		for i, path := range strings.Fields(paths) {
-			steps = append(steps, fmt.Sprintf(`{"op": "replace", "path": "/webhooks/%d/clientConfig", "value": {"url": "https://%s%s"}}`, i, in.webhooks, path))
-		}
-		in.kubectl(t, "patch", kind, "shieldmesh", "--type=json", "--patch=["+strings.Join(steps, ",")+"]")
-	}
+	check(t, in.RouteWebhooks(t.Context(), in.webhooks))
 	eventually(t, func() error {
 		_, err := in.Kubectl(t.Context(), "", "apply", "--dry-run=server", "--filename=config/samples/shieldpolicy.yaml")
 		return err

@@ -48,7 +48,7 @@ type reconciler struct {
 	live    client.Reader
 	cfg     *config.Config
 	watcher *watcher
-	// built has the last pass's EnvoyFilters by their plan's key. They are never changed.
+	// built has the last pass's EnvoyFilters by their plan's key. Their content never changes.
 	built map[string]*unstructured.Unstructured
 }
 
