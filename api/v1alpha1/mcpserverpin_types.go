@@ -118,7 +118,7 @@ type PinnedInstructions struct {
 	Text string `json:"text,omitempty"`
 }
 
-// PollURLAnnotation, on a Secret, is the only URL to which a poll may send it.
+// PollURLAnnotation is set on a Secret, to the only URL to which a poll may send it.
 const PollURLAnnotation = "shieldmesh.io/poll-url"
 
 // Poll says how the operator lists a server's definitions.

@@ -35,7 +35,8 @@ type PolicyStatus struct {
 	// +optional
 	CurrentFilters int32 `json:"currentFilters"`
 
-	// UnguardedPods is the number of selected pods that have no filter.
+	// UnguardedPods is the number of selected pods that have no filter or, where
+	// Istio is installed, no istio-proxy to call it.
 	// +optional
 	UnguardedPods int32 `json:"unguardedPods"`
 

@@ -668,8 +668,9 @@ spec:
                   decisions.
                 type: string
               unguardedPods:
-                description: UnguardedPods is the number of selected pods that have
-                  no filter.
+                description: |-
+                  UnguardedPods is the number of selected pods that have no filter or, where
+                  Istio is installed, no istio-proxy to call it.
                 format: int32
                 type: integer
             type: object

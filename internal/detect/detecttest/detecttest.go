@@ -11,22 +11,22 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
-// CheckStream fails t unless d finds the same in text whether it comes whole,
+// CheckStream fails tb unless d finds the same in text whether it comes whole,
 // a rune at a time, or in seeded random pieces. It returns the findings, sorted.
-func CheckStream(t testing.TB, d detect.Streamer, text string, on surface.Surface) []detect.Finding {
-	t.Helper()
+func CheckStream(tb testing.TB, d detect.Streamer, text string, on surface.Surface) []detect.Finding {
+	tb.Helper()
 	want := d.Scan(text, on)
 	slices.SortFunc(want, detect.Compare)
 	for _, f := range want {
 		if f.Start < 0 || f.End < f.Start || f.End > len(text) {
-			t.Fatalf("finding %+v lies outside a text of %d bytes", f, len(text))
+			tb.Fatalf("finding %+v lies outside a text of %d bytes", f, len(text))
 		}
 	}
 	rng := rand.New(rand.NewPCG(uint64(len(text)), 1))
 	for _, longest := range []int{1, 3, 8, 40, 1000, len(text) + 1} {
-		got := feed(t, d.NewStream(on), Split(rng, text, longest))
+		got := feed(tb, d.NewStream(on), Split(rng, text, longest))
 		if !slices.Equal(got, want) {
-			t.Fatalf("in pieces of up to %d bytes of %.200q:\nstream found %+v\nScan found   %+v", longest, text, got, want)
+			tb.Fatalf("in pieces of up to %d bytes of %.200q:\nstream found %+v\nScan found   %+v", longest, text, got, want)
 		}
 	}
 	return want
@@ -45,14 +45,14 @@ func Split(rng *rand.Rand, text string, longest int) []string {
 	return pieces
 }
 
-func feed(t testing.TB, s detect.Stream, pieces []string) []detect.Finding {
-	t.Helper()
+func feed(tb testing.TB, s detect.Stream, pieces []string) []detect.Finding {
+	tb.Helper()
 	var all []detect.Finding
 	written, settled := 0, 0
 	keep := func(found []detect.Finding) {
 		for _, f := range found {
 			if f.Start < settled {
-				t.Fatalf("finding %+v starts in text that was settled up to %d", f, settled)
+				tb.Fatalf("finding %+v starts in text that was settled up to %d", f, settled)
 			}
 		}
 		all = append(all, found...)
@@ -62,7 +62,7 @@ func feed(t testing.TB, s detect.Stream, pieces []string) []detect.Finding {
 		written += len(piece)
 		keep(found)
 		if now < settled || now > written || written-now > detect.MaxHold {
-			t.Fatalf("settled went from %d to %d with %d bytes written", settled, now, written)
+			tb.Fatalf("settled went from %d to %d with %d bytes written", settled, now, written)
 		}
 		settled = now
 	}

@@ -96,13 +96,14 @@ func toolError(r wire.Refusal, typed bool) string {
 // waiting for. It keeps only members that cannot hold what was refused.
 func (c *codec) refusedTask(params jsondoc.Value, r wire.Refusal) string {
 	const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
-	kept := `"taskId":` + jsondoc.Quote(params.Get("taskId").Text())
+	members := []string{`"taskId":` + jsondoc.Quote(params.Get("taskId").Text())}
 	for _, name := range []string{"createdAt", "lastUpdatedAt", "ttlMs", "pollIntervalMs"} {
 		value := params.Get(name)
 		if _, err := time.Parse(time.RFC3339, value.Text()); err == nil || value.Kind() == jsondoc.Number || value.Kind() == jsondoc.Null {
-			kept += `,"` + name + `":` + string(value.Raw())
+			members = append(members, `"`+name+`":`+string(value.Raw()))
 		}
 	}
+	kept := strings.Join(members, ",")
 	subscription := params.Get("_meta").Get(subscriptionKey)
 	if _, asked := c.byID[idKey(subscription)]; asked && subscription.Exists() {
 		kept += `,"_meta":{"` + subscriptionKey + `":` + string(subscription.Raw()) + `}`
