@@ -78,6 +78,13 @@ linters:
       rules:
         - name: early-return
         - name: use-any
+        # These type-check each package anew, which takes minutes. staticcheck has
+        # the equivalents of most.
+        - {name: context-keys-type, disabled: true}
+        - {name: errorf, disabled: true}
+        - {name: time-naming, disabled: true}
+        - {name: unexported-return, disabled: true}
+        - {name: var-declaration, disabled: true}
     thelper:
       test: {begin: false}
       benchmark: {begin: false}

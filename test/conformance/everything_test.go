@@ -43,6 +43,7 @@ var prompts = map[string]map[string]string{
 }
 
 func TestServerEverythingWorksWithNoFalseFinding(t *testing.T) {
+	t.Parallel()
 	for name, transport := range map[string]func(url string) mcp.Transport{
 		"streamableHttp": func(url string) mcp.Transport { return &mcp.StreamableClientTransport{Endpoint: url + "/mcp"} },
 		"sse":            func(url string) mcp.Transport { return &mcp.SSEClientTransport{Endpoint: url + "/sse"} },

@@ -18,6 +18,7 @@ import (
 )
 
 func TestSuiteGivesTheSameResultsThroughTheFilter(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		stateless bool
 		revision  string

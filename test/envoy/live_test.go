@@ -21,7 +21,7 @@ type incoming struct {
 // open sends a request, and returns once the reply's headers are in.
 func (s *site) open(r *http.Request) *incoming {
 	s.t.Helper()
-	response, err := s.client.Do(r) //nolint:bodyclose // The cleanup closes it.
+	response, err := s.client.Do(r)
 	if err != nil {
 		s.t.Fatal(err)
 	}

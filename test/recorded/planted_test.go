@@ -24,7 +24,8 @@ const (
 // plant puts the key across two of the answer's deltas, or into its only text, and
 // at the same place in every copy of that text.
 func (p *reply) plant(pieces []text, rng *rand.Rand) {
-	whole, offset := join(pieces), 0
+	whole := join(pieces)
+	var offset int
 	if len(pieces) == 1 {
 		offset = max(0, strings.LastIndexByte(whole[:rng.IntN(len(whole))], ' '))
 		pieces[0].set(whole[:offset] + " " + key + " " + whole[offset:])
