@@ -55,7 +55,7 @@ func TestSchemaBreachIsRefused(t *testing.T) {
 	}
 }
 
-func TestSecretInArgumentsStaysIn(t *testing.T) {
+func TestSecretInArgumentsStaysIn(t *testing.T) { //nolint:tparallel // eachEra makes the subtests parallel.
 	t.Parallel()
 	mirrored := tool("login", "Logs in.")
 	mirrored.InputSchema = json.RawMessage(`{"type":"object","properties":{"text":{"type":"string","x-mcp-header":"Text"}}}`)
@@ -76,12 +76,10 @@ func TestSecretInArgumentsStaysIn(t *testing.T) {
 		})
 	}
 	t.Run("blocked by default", func(t *testing.T) {
-		t.Parallel()
 		run(t, "", func(a agent, text string) { a.wantCallRefused("login", arguments{"text": text}, "A secret") })
 	})
 	// The server refuses a call whose header and body differ.
 	t.Run("redacted by a rule", func(t *testing.T) {
-		t.Parallel()
 		run(t, harness.Policy("rules: [{match: {types: [secret], surfaces: [tool_call]}, action: Redact}]"), func(a agent, text string) {
 			a.wantText("login", arguments{"text": text}, strings.Replace(text, secret, "[REDACTED]", 1))
 		})
