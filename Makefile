@@ -71,7 +71,7 @@ fmt: .tools/bin/golangci-lint ## Format the Go code
 	$(call in-modules,"$(TOOLS)/golangci-lint" fmt)
 
 generate: .tools/bin/controller-gen ## Regenerate deep copies, CRDs, RBAC, the kustomize base and docs/crds.md
-	"$(TOOLS)/controller-gen" object crd paths=./api/... output:crd:dir=config/crd
+	"$(TOOLS)/controller-gen" object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd
 	"$(TOOLS)/controller-gen" rbac:roleName=shieldmesh paths=./cmd/operator paths=./internal/operator/... output:rbac:dir=config/rbac
 	cp config/crd/*.yaml config/rbac/role.yaml $(CHART)/generated/
 	$(HELM) template shieldmesh $(CHART) --namespace shieldmesh-system --set crds.install=false >config/operator/operator.yaml

@@ -7,6 +7,11 @@ type Detectors struct {
 	// +optional
 	Injection Detector `json:"injection,omitzero"`
 
+	// InjectionTuning sets thresholds, phrases and patterns for that detector, by surface.
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	InjectionTuning []InjectionTuning `json:"injectionTuning,omitempty"`
+
 	// Secrets finds credentials. By default it reads every surface.
 	// +optional
 	Secrets Detector `json:"secrets,omitzero"`

@@ -91,6 +91,10 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 		if n.Style != 0 || n.Decode(v.Addr().Interface()) != nil {
 			d.fail(n, path, "must be true or false, without quotes")
 		}
+	case v.CanFloat():
+		if n.Decode(v.Addr().Interface()) != nil {
+			d.fail(n, path, "must be a number such as 0.5, without quotes")
+		}
 	case v.CanInt() && tag != "!!int", n.Decode(v.Addr().Interface()) != nil:
 		d.fail(n, path, "must be a whole number that fits an %s, without quotes", v.Kind())
 	}

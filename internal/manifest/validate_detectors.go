@@ -34,6 +34,7 @@ func (v *validator) detectors(d *v1alpha1.Detectors) {
 	surfaces("promptLeak", d.PromptLeak.Detector)
 	surfaces("canary", d.Canary.Detector)
 
+	each(v, root+"injectionTuning", d.InjectionTuning, maxTunings, v.injectionTuning)
 	each(v, root+"pii.kinds", d.PII.Kinds, maxListLength, v.kind)
 	each(v, root+"pii.custom", d.PII.Custom, maxListLength, v.customKind)
 	each(v, root+"exfiltration.allowedDomains", d.Exfiltration.AllowedDomains, maxDomains, v.domain)
