@@ -132,6 +132,102 @@ spec:
                         maxItems: 256
                         type: array
                     type: object
+                  injectionTuning:
+                    description: InjectionTuning sets thresholds, phrases and patterns
+                      for that detector, by surface.
+                    items:
+                      description: |-
+                        InjectionTuning adjusts the injection detector on some surfaces. Where several
+                        entries cover a surface, their lists add up, and the first that sets
+                        thresholds or classifier decides that field.
+                      properties:
+                        allowPhrases:
+                          description: |-
+                            AllowPhrases are harmless wordings, matched as whole words, whatever their
+                            case and spacing. Only their own words are excused, not the text around them.
+                          items:
+                            type: string
+                          maxItems: 1024
+                          type: array
+                        classifier:
+                          description: Classifier set to false switches the embedded
+                            model off. The rules still run.
+                          type: boolean
+                        denyPhrases:
+                          description: |-
+                            DenyPhrases are reported as high findings of kind deny_phrase, also when
+                            they are disguised or encoded.
+                          items:
+                            type: string
+                          maxItems: 1024
+                          type: array
+                        patterns:
+                          description: Patterns adds kinds of your own.
+                          items:
+                            description: InjectionPattern is a kind of injection given
+                              by a regular expression.
+                            properties:
+                              kind:
+                                description: Kind names the findings, in lower snake
+                                  case.
+                                pattern: ^[a-z0-9][a-z0-9_]{0,127}$
+                                type: string
+                              pattern:
+                                description: |-
+                                  Pattern is in RE2 syntax. It is matched against the text as it is written,
+                                  and against what is encoded in it.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              severity:
+                                description: Severity is that of the findings. The
+                                  default is high.
+                                enum:
+                                - low
+                                - medium
+                                - high
+                                - critical
+                                - ""
+                                type: string
+                            required:
+                            - kind
+                            - pattern
+                            type: object
+                          maxItems: 64
+                          type: array
+                        surfaces:
+                          description: |-
+                            Surfaces are those that the entry covers. Without it, it covers all. It
+                            does not add to the surfaces that the detector reads.
+                          items:
+                            type: string
+                          maxItems: 256
+                          type: array
+                        thresholds:
+                          description: Thresholds turn the classifier's scores into
+                            severities.
+                          properties:
+                            high:
+                              description: High is from 0.05 to 1. The default is
+                                0.85.
+                              maximum: 1
+                              minimum: 0.05
+                              type: number
+                            medium:
+                              description: Medium is from 0.05 to 1. The default is
+                                0.5.
+                              maximum: 1
+                              minimum: 0.05
+                              type: number
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .medium
+                            message: must not be above high
+                            rule: '!has(self.medium) || !has(self.high) || self.medium
+                              <= self.high'
+                      type: object
+                    maxItems: 32
+                    type: array
                   pii:
                     description: PII finds personal data. By default it reads output,
                       reasoning and tool_call.
