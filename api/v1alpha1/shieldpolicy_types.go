@@ -109,6 +109,14 @@ type ShieldPolicySpec struct {
 	// +optional
 	Tools []ToolSettings `json:"tools,omitempty"`
 
+	// Flows tunes flow control, which the labels in tools switch on.
+	// +optional
+	Flows Flows `json:"flows,omitzero"`
+
+	// ActionSelector limits the tools that may follow each tool's result.
+	// +optional
+	ActionSelector ActionSelector `json:"actionSelector,omitzero"`
+
 	// Rules replace the default action for the findings that they match. The
 	// first match wins.
 	// +kubebuilder:validation:MaxItems=256
@@ -209,18 +217,41 @@ type MCPSettings struct {
 	TrustOnFirstUse bool `json:"trustOnFirstUse,omitempty"`
 }
 
-// ToolSettings constrains the results of some tools, in MCP and in LLM requests.
+// ToolSettings labels some tools, and constrains their calls and their results.
 type ToolSettings struct {
 	// Match is the tools' name. "*" matches any run of characters.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	Match string `json:"match"`
 
-	// Labels are untrusted, private or sink. They are reserved for flow control,
-	// and have no effect in this version.
-	// +kubebuilder:validation:items:Enum=untrusted;private;sink
+	// Labels switch flow control on. Others can write the results of an untrusted
+	// tool, those of a private one must not leak, and a sink changes something or
+	// sends data out. A tool that has labels is trusted unless they say untrusted,
+	// and a tool that matches no entry is untrusted.
+	// +kubebuilder:validation:items:Enum=untrusted;private;sink;trusted
 	// +optional
 	Labels []string `json:"labels,omitempty"`
+
+	// DestinationArguments names the arguments that say whom or what a sink acts on,
+	// beside those that their names and forms give away.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	DestinationArguments []string `json:"destinationArguments,omitempty"`
+
+	// AllowedDestinations adds to spec.flows.allowedDestinations, for these tools.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	AllowedDestinations []string `json:"allowedDestinations,omitempty"`
+
+	// MaxCallsPerTurn is the most calls of each of these tools between two messages
+	// of the user.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxCallsPerTurn int32 `json:"maxCallsPerTurn,omitempty"`
 
 	// OutputSchema is a JSON Schema that results must meet, beside any that the
 	// server declares. It also covers JSON that comes as text.

@@ -31,6 +31,7 @@ const (
 	Canary       Type = "canary"
 	Pin          Type = "pin"
 	Schema       Type = "schema"
+	Flow         Type = "flow"
 	Uninspected  Type = "uninspected"
 )
 

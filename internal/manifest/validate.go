@@ -28,7 +28,7 @@ const (
 var (
 	findingTypes = []detect.Type{
 		detect.Injection, detect.Secret, detect.PII, detect.Exfiltration, detect.PromptLeak,
-		detect.Canary, detect.Pin, detect.Schema, "flow", detect.Uninspected,
+		detect.Canary, detect.Pin, detect.Schema, detect.Flow, detect.Uninspected,
 	}
 	severities = []detect.Severity{detect.Low, detect.Medium, detect.High, detect.Critical}
 
@@ -97,6 +97,8 @@ func (v *validator) policy(spec *v1alpha1.ShieldPolicySpec) []*schema.Schema {
 	v.harden(spec.Harden)
 	v.mcp(spec.MCP)
 	schemas := v.tools(spec.Tools)
+	v.flows(&spec.Flows)
+	v.actionSelector(&spec.ActionSelector)
 	v.rules(spec.Rules)
 	return schemas
 }

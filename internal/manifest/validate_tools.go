@@ -23,9 +23,7 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 		} else {
 			matched[tool.Match] = path
 		}
-		each(v, path+".labels", tool.Labels, maxListLength, func(path, label string) {
-			oneOf(v, path, label, "untrusted", "private", "sink")
-		})
+		v.toolFlows(path, &tool)
 		if tool.MaxFieldLength < 0 {
 			v.fail(path+".maxFieldLength", "must not be negative")
 		}
@@ -39,14 +37,4 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 		schemas = append(schemas, compiled)
 	})
 	return schemas
-}
-
-// Warnings names the settings of a valid policy that have no effect.
-func Warnings(spec *v1alpha1.ShieldPolicySpec) []string {
-	for _, tool := range spec.Tools {
-		if len(tool.Labels) > 0 {
-			return []string{"spec.tools[].labels has no effect: this version has no flow control"}
-		}
-	}
-	return nil
 }

@@ -62,6 +62,9 @@ type Finding struct {
 	// Editable is false where a redaction cannot be made, as in signed text.
 	Editable bool
 	Count    int
+	// Call is the position, from 1, among all the calls of the reply, of the call
+	// that a flow finding is about. It is 0 for any other finding.
+	Call int
 }
 
 // ToolCall is a call that is about to be made.

@@ -110,5 +110,6 @@ func findingTerm(f Finding) *ast.Term {
 		flag("latest", f.Latest),
 		flag("editable", f.Editable),
 		field("count", ast.InternedTerm(f.Count)),
+		field("call", ast.InternedTerm(f.Call)),
 	)
 }

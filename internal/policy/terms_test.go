@@ -58,7 +58,7 @@ func TestInput(t *testing.T) {
 		"version": "v1", "phase": "request", "api": "mcp", "host": "tools.example", "model": "m", "complete": true,
 		"workload": {"namespace": "ns", "name": "w", "labels": {"app": "a"}, "principal": "spiffe://p"},
 		"findings": [{"id": "f", "type": "secret", "kind": "k", "severity": "high", "score": 0.5,
-			"surface": "tool_call", "tool": "t", "latest": false, "editable": true, "count": 2}],
+			"surface": "tool_call", "tool": "t", "latest": false, "editable": true, "count": 2, "call": 0}],
 		"tool_calls": [{"id": "c", "name": "t", "arguments": {"a": 1}}],
 		"tools": [{"name": "t", "annotations": {}, "pin": "changed"}],
 		"mcp": {"server": "tools.example/mcp", "method": "tools/call", "tool": "t", "arguments": {"a": 2},

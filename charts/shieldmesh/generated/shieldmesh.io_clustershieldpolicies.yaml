@@ -70,6 +70,47 @@ spec:
             default: {}
             description: Spec is the policy, with the namespaces that it covers.
             properties:
+              actionSelector:
+                description: ActionSelector limits the tools that may follow each
+                  tool's result.
+                properties:
+                  enabled:
+                    description: |-
+                      Enabled withholds from the model the tools that the table does not permit, and
+                      refuses calls to them and to tools that the request did not declare.
+                    type: boolean
+                  table:
+                    description: |-
+                      Table has a row for each tool. An untrusted tool without one permits nothing,
+                      and any other tool without one sets no limit.
+                    items:
+                      description: |-
+                        SelectorRow lists what may follow one tool's result. Names are exact, so that a
+                        new tool never widens the table.
+                      properties:
+                        after:
+                          description: After is the tool whose result has been read.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        allow:
+                          description: Allow lists the tools that may then be called.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - after
+                      type: object
+                    maxItems: 256
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - message: 'table has no effect without enabled: true'
+                  rule: has(self.enabled) && self.enabled || !has(self.table) || size(self.table)
+                    == 0
               detectors:
                 description: Detectors switches detectors on and off, and tunes them.
                 properties:
@@ -348,6 +389,54 @@ spec:
                 - Ignore
                 - ""
                 type: string
+              flows:
+                description: Flows tunes flow control, which the labels in tools switch
+                  on.
+                properties:
+                  allowedDestinations:
+                    description: |-
+                      AllowedDestinations are addresses, hosts, URLs, accounts and names that any
+                      sink may be given, wherever they came from. "*" matches any run of characters.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                  labelsFromPins:
+                    description: |-
+                      LabelsFromPins labels the tools that spec.tools does not by the annotations
+                      that an MCPServerPin stores. It switches flow control on.
+                    type: boolean
+                  maxCallsPerTurn:
+                    description: MaxCallsPerTurn is the most tool calls between two
+                      messages of the user.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  onRefusal:
+                    description: |-
+                      OnRefusal is what the agent gets in place of a refused call: Error (the
+                      default), or Reply, a normal reply that says why and keeps the other calls.
+                    enum:
+                    - Error
+                    - Reply
+                    - ""
+                    type: string
+                  preset:
+                    description: |-
+                      Preset says which calls of sinks are refused. Default weighs where each
+                      argument came from. Strict refuses them all after an untrusted read, and
+                      StrictPrivate adds that to Default once something private has been read too.
+                      None leaves it to the policy's own Rego.
+                    enum:
+                    - Default
+                    - Strict
+                    - StrictPrivate
+                    - None
+                    - ""
+                    type: string
+                type: object
               harden:
                 description: Harden adds defences to the system prompt of LLM requests.
                 properties:
@@ -689,18 +778,40 @@ spec:
                 description: Tools holds settings for tools, by name. The first match
                   wins.
                 items:
-                  description: ToolSettings constrains the results of some tools,
-                    in MCP and in LLM requests.
+                  description: ToolSettings labels some tools, and constrains their
+                    calls and their results.
                   properties:
+                    allowedDestinations:
+                      description: AllowedDestinations adds to spec.flows.allowedDestinations,
+                        for these tools.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 256
+                      type: array
+                    destinationArguments:
+                      description: |-
+                        DestinationArguments names the arguments that say whom or what a sink acts on,
+                        beside those that their names and forms give away.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 256
+                      type: array
                     labels:
                       description: |-
-                        Labels are untrusted, private or sink. They are reserved for flow control,
-                        and have no effect in this version.
+                        Labels switch flow control on. Others can write the results of an untrusted
+                        tool, those of a private one must not leak, and a sink changes something or
+                        sends data out. A tool that has labels is trusted unless they say untrusted,
+                        and a tool that matches no entry is untrusted.
                       items:
                         enum:
                         - untrusted
                         - private
                         - sink
+                        - trusted
                         type: string
                       type: array
                     match:
@@ -709,6 +820,13 @@ spec:
                       maxLength: 256
                       minLength: 1
                       type: string
+                    maxCallsPerTurn:
+                      description: |-
+                        MaxCallsPerTurn is the most calls of each of these tools between two messages
+                        of the user.
+                      format: int32
+                      minimum: 0
+                      type: integer
                     maxFieldLength:
                       description: |-
                         MaxFieldLength is the most characters that a string in a result may have.
