@@ -21,6 +21,8 @@ type Message struct {
 	PromptEchoes []jsondoc.Value
 	// Mend, if set, repairs the message after the named tools were removed from it.
 	Mend func(ed *jsondoc.Editor, removed map[string]bool)
+	// Outline lists the entries of an LLM request, for [Message.History] to fill in.
+	Outline func() []Entry
 	// RPC is set for an MCP message.
 	RPC *RPC
 }

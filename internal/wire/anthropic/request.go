@@ -13,6 +13,7 @@ var requestFields = []string{
 }
 
 func (r *reader) request(root jsondoc.Value) {
+	r.Outline = func() []wire.Entry { return outline(root) }
 	system := wire.Part{Surface: surface.System}
 	r.blocks(system, root.Get("system"))
 	anchored := len(r.Parts) > 0
@@ -41,7 +42,7 @@ func (r *reader) request(root jsondoc.Value) {
 func (r *reader) turns(messages jsondoc.Value, anchored bool) {
 	latestStart, latestEnd := 0, 0
 	for message := range messages.Each() {
-		part := wire.Part{Surface: surfaceOfRole(message.Get("role"))}
+		part := wire.Part{Surface: wire.SurfaceOfRole(message.Get("role"))}
 		if !anchored && part.Surface != surface.System {
 			anchored = true
 			r.MarkAnchor()
@@ -60,17 +61,6 @@ func (r *reader) turns(messages jsondoc.Value, anchored bool) {
 		r.MarkAnchor()
 	}
 	r.MarkLatest(latestStart, latestEnd)
-}
-
-func surfaceOfRole(role jsondoc.Value) surface.Surface {
-	switch {
-	case role.Is("assistant"):
-		return surface.Assistant
-	case role.Is("system"):
-		return surface.System
-	default:
-		return surface.User
-	}
 }
 
 func isOnlyResults(content jsondoc.Value) bool {

@@ -9,6 +9,7 @@ import (
 )
 
 func (r *reader) request(root jsondoc.Value) {
+	r.Outline = func() []wire.Entry { return outline(root) }
 	system := wire.Part{Surface: surface.System}
 	for block := range root.Get("system").Each() {
 		r.block(system, block)
@@ -16,7 +17,7 @@ func (r *reader) request(root jsondoc.Value) {
 	latestStart, latestEnd := 0, 0
 	opening := true
 	for message := range root.Get("messages").Each() {
-		base := wire.Part{Surface: surfaceOfRole(message.Get("role"))}
+		base := wire.Part{Surface: wire.SurfaceOfRole(message.Get("role"))}
 		if opening && base.Surface != surface.System {
 			opening = false
 			r.markAnchor()
@@ -46,17 +47,6 @@ func (r *reader) request(root jsondoc.Value) {
 	}
 	r.tools(root)
 	r.AddOthers(system, root, "system", "messages", "toolConfig", "promptVariables")
-}
-
-func surfaceOfRole(role jsondoc.Value) surface.Surface {
-	switch {
-	case role.Is("assistant"):
-		return surface.Assistant
-	case role.Is("system"):
-		return surface.System
-	default:
-		return surface.User
-	}
 }
 
 func holdsOnlyResults(message jsondoc.Value) bool {

@@ -7,6 +7,7 @@ import (
 )
 
 func readChatRequest(m *wire.Message, root jsondoc.Value) {
+	m.Outline = func() []wire.Entry { return outline(root) }
 	toolOfCall := map[string]string{}
 	latestStart, latestEnd := 0, 0
 	opening := true

@@ -57,6 +57,7 @@ func (c codec) Request(root jsondoc.Value) []wire.Message {
 		messages[0].Model = lastSegment(root.Get("model").Text())
 	}
 	readRequest(&messages[0], root)
+	messages[0].Outline = func() []wire.Entry { return outline(root) }
 	return messages
 }
 

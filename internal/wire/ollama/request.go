@@ -11,6 +11,7 @@ import (
 
 func readRequest(m *wire.Message, root jsondoc.Value) {
 	system, user := wire.Part{Surface: surface.System}, wire.Part{Surface: surface.User, Latest: true}
+	m.Outline = func() []wire.Entry { return outline(root) }
 	m.AddValue(system, root.Get("system"))
 	readHistory(m, root.Get("messages"))
 	m.AddValue(user, root.Get("prompt"))
@@ -28,13 +29,11 @@ func readHistory(m *wire.Message, messages jsondoc.Value) {
 	toolOfCall := map[string]string{}
 	anchored, latestStart, latestEnd := false, 0, 0
 	for message := range messages.Each() {
-		base, start := wire.Part{Surface: surface.User}, len(m.Parts)
-		switch strings.ToLower(message.Get("role").Text()) {
-		case "system":
-			base.Surface = surface.System
-		case "assistant":
-			base.Surface, latestStart, latestEnd = surface.Assistant, 0, 0
-		case "tool":
+		base, start := wire.Part{Surface: surfaceOfRole(message.Get("role"))}, len(m.Parts)
+		switch base.Surface { //nolint:exhaustive // Other messages are plain text.
+		case surface.Assistant:
+			latestStart, latestEnd = 0, 0
+		case surface.ToolResult:
 			tool := cmp.Or(message.Get("tool_name").Text(), toolOfCall[message.Get("tool_call_id").Text()])
 			base = wire.Part{Surface: surface.ToolResult, Tool: tool, Nested: true, Result: true}
 		}
@@ -56,6 +55,19 @@ func readHistory(m *wire.Message, messages jsondoc.Value) {
 		m.MarkAnchor("system")
 	}
 	m.MarkLatest(latestStart, latestEnd)
+}
+
+func surfaceOfRole(role jsondoc.Value) surface.Surface {
+	switch strings.ToLower(role.Text()) {
+	case "system":
+		return surface.System
+	case "assistant":
+		return surface.Assistant
+	case "tool":
+		return surface.ToolResult
+	default:
+		return surface.User
+	}
 }
 
 type callHandler func(id, name string, arguments jsondoc.Value)

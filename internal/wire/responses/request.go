@@ -14,6 +14,7 @@ var requestFields = []string{
 }
 
 func (r *reader) request(root jsondoc.Value) {
+	r.Outline = func() []wire.Entry { return outline(root) }
 	system, user := wire.Part{Surface: surface.System}, wire.Part{Surface: surface.User}
 	r.contents(system, root.Get("instructions"))
 	anchored := len(r.Parts) > 0

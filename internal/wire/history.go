@@ -1,0 +1,210 @@
+package wire
+
+import (
+	"strings"
+
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+)
+
+// Role says what an [Entry] of a conversation is.
+type Role int
+
+// The roles.
+const (
+	RoleUser Role = iota
+	RoleSystem
+	// RoleAssistant is the model's earlier text and reasoning.
+	RoleAssistant
+	// RoleCall is a tool call that the model has made, and RoleResult its answer.
+	RoleCall
+	RoleResult
+	// RoleHidden stands for history that the provider keeps, and the request only names.
+	RoleHidden
+)
+
+// SurfaceOfRole reads the role of a message in an API whose tool results come in
+// the user's messages.
+func SurfaceOfRole(role jsondoc.Value) surface.Surface {
+	switch {
+	case role.Is("assistant"):
+		return surface.Assistant
+	case role.Is("system"):
+		return surface.System
+	default:
+		return surface.User
+	}
+}
+
+// RoleOf returns the role of a message whose text is on the given surface.
+func RoleOf(on surface.Surface) Role {
+	switch on { //nolint:exhaustive // A request has no other authors.
+	case surface.System:
+		return RoleSystem
+	case surface.Assistant:
+		return RoleAssistant
+	case surface.ToolResult:
+		return RoleResult
+	default:
+		return RoleUser
+	}
+}
+
+// Entry is one step of the conversation in an LLM request. Like the request's
+// values, it is valid only while the request is being read.
+type Entry struct {
+	Role Role
+	// Opens marks a user's message that starts a turn. Text that comes in one
+	// message with tool results does not.
+	Opens bool
+	// Tool and CallID identify a call or a result. Either may be unknown.
+	Tool, CallID string
+	// Hosted marks a call that the provider made itself, and its result.
+	Hosted bool
+	// Holder is the value that holds the entry. An entry may lie within another.
+	Holder jsondoc.Value
+	// Arguments are a call's: an object, or a string that holds them.
+	Arguments jsondoc.Value
+	// Parts are the entry's texts, as elements of [Message.Parts]. Those in
+	// [GroupDocuments] are attached documents, not their sender's words.
+	Parts []*Part
+	// Unread says that it also holds content that was not read, such as an image.
+	Unread bool
+	// Body is the place of a result's content. It is missing if that cannot be replaced.
+	Body Body
+}
+
+// Body is the content of a tool result, and how other text is put in its place.
+type Body struct {
+	Value jsondoc.Value
+	// Before and After make a JSON string into a valid Value.
+	Before, After string
+	// Attachments go when the content is replaced.
+	Attachments jsondoc.Value
+}
+
+// Replace makes text the whole content of the result.
+func (b *Body) Replace(ed *jsondoc.Editor, text string) {
+	ed.Replace(b.Value, b.Before+jsondoc.Quote(text)+b.After)
+	ed.Remove(b.Attachments)
+}
+
+// Content returns the parts of a result that its [Body] holds.
+func (e *Entry) Content() []*Part {
+	var content []*Part
+	for _, p := range e.Parts {
+		for v := p.Value; v.Exists(); v = v.Parent() {
+			if v == e.Body.Value || v == e.Body.Attachments {
+				content = append(content, p)
+				break
+			}
+		}
+	}
+	return content
+}
+
+// JoinedText returns parts as their sender wrote them, a line each: strings
+// decoded, and other values as JSON.
+func JoinedText(parts []*Part) string {
+	texts := make([]string, len(parts))
+	for i, p := range parts {
+		switch {
+		case p.isLiteral():
+			texts[i] = p.Literal
+		case p.Value.Kind() == jsondoc.String:
+			texts[i] = p.Value.Text()
+		default:
+			texts[i] = string(p.Value.Raw())
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// History returns the conversation of an LLM request, in order, or nil for any
+// other message. Hidden history comes first. Each call builds it anew.
+func (m *Message) History() []Entry {
+	if m.Outline == nil {
+		return nil
+	}
+	var entries []Entry
+	for _, gap := range m.Gaps {
+		if gap.Kind == GapServerHistory && gap.Surface != surface.System {
+			entries = append(entries, Entry{Role: RoleHidden})
+			break
+		}
+	}
+	entries = append(entries, m.Outline()...)
+	nameResults(entries)
+
+	byHolder := make(map[jsondoc.Value]*Entry, len(entries))
+	for i := range entries {
+		if e := &entries[i]; e.Holder.Exists() {
+			byHolder[e.Holder] = e
+		}
+	}
+	entryOf := func(v jsondoc.Value) *Entry {
+		for v.Exists() && byHolder[v] == nil {
+			v = v.Parent()
+		}
+		return byHolder[v]
+	}
+	for i := range m.Parts {
+		p := &m.Parts[i]
+		if e := entryOf(p.Value); e != nil && p.Surface != surface.ToolDescription {
+			e.Parts = append(e.Parts, p)
+		}
+	}
+	for _, gap := range m.Gaps {
+		if e := entryOf(gap.Value); e != nil {
+			e.Unread = true
+		}
+	}
+	return entries
+}
+
+// nameResults gives each result the tool of its call. A result that names neither
+// answers the oldest unanswered call of the model's last message.
+func nameResults(entries []Entry) {
+	toolOfCall := map[string]string{}
+	var unanswered []string
+	for i := range entries {
+		switch e := &entries[i]; e.Role { //nolint:exhaustive // Other entries are not paired.
+		case RoleAssistant:
+			unanswered = nil
+		case RoleCall:
+			toolOfCall[e.CallID], unanswered = e.Tool, append(unanswered, e.Tool)
+		case RoleResult:
+			if tool, ok := toolOfCall[e.CallID]; ok && e.CallID != "" {
+				e.Tool = tool
+			}
+			if len(unanswered) > 0 {
+				if e.Tool == "" && e.CallID == "" {
+					e.Tool = unanswered[0]
+				}
+				unanswered = unanswered[1:]
+			}
+		}
+	}
+}
+
+// AppendText appends an entry for v, if it holds anything. A user's opens a turn.
+func AppendText(entries []Entry, role Role, v jsondoc.Value) []Entry {
+	if v.IsEmpty() {
+		return entries
+	}
+	return append(entries, Entry{Role: role, Opens: role == RoleUser, Holder: v})
+}
+
+// AppendMessage appends a message's entries: the results within it, the message
+// itself, and then its calls with any results that follow them.
+func AppendMessage(entries []Entry, role Role, message jsondoc.Value, within []Entry) []Entry {
+	results := 0
+	for results < len(within) && within[results].Role == RoleResult {
+		results++
+	}
+	entries = append(entries, within[:results]...)
+	if role != RoleResult || results == 0 {
+		entries = append(entries, Entry{Role: role, Opens: role == RoleUser && results == 0, Holder: message})
+	}
+	return append(entries, within[results:]...)
+}
