@@ -1,0 +1,80 @@
+package gemini
+
+import (
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+// omittingCandidate follows the calls of one candidate through a reply.
+type omittingCandidate struct {
+	// anyPart says that a part of the chunk in hand stays.
+	noted, anyPart bool
+	// id is the last call's. open says that its arguments are still arriving.
+	id         string
+	open, goes bool
+	// signature is that of a call that went. The API signs only the first of
+	// parallel calls, and refuses a history whose first call has none.
+	signature []byte
+}
+
+func (codec) Omit(held []wire.Held, o *wire.Omission) {
+	states := map[int]*omittingCandidate{}
+	for _, h := range held {
+		for base, candidate := range candidates(h.Root) {
+			if states[base.Group] == nil {
+				states[base.Group] = new(omittingCandidate)
+			}
+			state := states[base.Group]
+			state.anyPart = false
+			for part := range candidate.Get("content").Get("parts").Each() {
+				state.omit(h.Editor, part, o)
+				state.anyPart = true
+			}
+		}
+	}
+}
+
+func (c *omittingCandidate) omit(ed *jsondoc.Editor, part jsondoc.Value, o *wire.Omission) {
+	call, signature := functionCall(part), part.Get("thoughtSignature", "thought_signature")
+	if !call.Exists() {
+		return
+	}
+	// Calls are told apart as in [decoder.decodeCall].
+	id, name := call.Get("id").Text(), call.Get("name").Text()
+	if c.open && name != "" && (id == "" || id != c.id) || !c.open && !call.IsEmpty() {
+		c.id, c.goes = id, o.Takes(id, name)
+	}
+	c.open = call.Get("willContinue", "will_continue").Kind() == jsondoc.True
+	if !c.goes {
+		if c.signature != nil && signature.Kind() == jsondoc.Missing {
+			ed.Wrap(call, "", `,"thoughtSignature":`+string(c.signature))
+		}
+		c.signature = nil
+		return
+	}
+	if signature.Kind() == jsondoc.String {
+		c.signature = signature.Raw()
+	}
+	switch {
+	case !c.noted:
+		c.noted = true
+		ed.Replace(part, `{"text":`+jsondoc.Quote(o.Note)+"}")
+	case c.anyPart: // SDKs leave a turn out of the history if one of its chunks has no parts.
+		ed.Remove(part)
+	default:
+		ed.Replace(part, `{"text":" "}`)
+	}
+}
+
+func (*decoder) OpensCall(root jsondoc.Value) bool {
+	for _, candidate := range candidates(root) {
+		for part := range candidate.Get("content").Get("parts").Each() {
+			if functionCall(part).Exists() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (*decoder) Omit(held []wire.Held, o *wire.Omission) { codec{}.Omit(held, o) }
