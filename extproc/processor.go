@@ -1,6 +1,7 @@
 package extproc
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strconv"
@@ -22,6 +23,9 @@ var errLetGo = errors.New("the rest of the exchange needs no processing")
 type processor struct {
 	server *Server
 	stream extprocv3.ExternalProcessor_ProcessServer
+	// ctx ends with the stream, or when the server aborts.
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	// mu keeps an abort out of the middle of a message.
 	mu                sync.Mutex
@@ -102,6 +106,7 @@ func (p *processor) begin(m *extprocv3.ProcessingRequest, header wire.Header) {
 		Destination: destination(p.stream.Context(), attributes, header),
 		Principal:   attributes["connection.uri_san_peer_certificate"].GetStringValue(),
 		Route:       attributes["xds.route_name"].GetStringValue(),
+		Context:     p.ctx,
 	})
 	p.exchange = x
 	p.request = leg{processor: p, mode: requestMode}
@@ -151,6 +156,7 @@ func (p *processor) answer(reply *wire.Reply) error {
 
 // abort runs beside the handler, which may be waiting for Envoy.
 func (p *processor) abort() {
+	p.cancel() // The handler may also be waiting for a model.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.exchange == nil || p.answered || p.aborted {

@@ -58,6 +58,8 @@ func (s *Server) Abort() { s.abort() }
 // unseen, so it does that only once Envoy is done or the guard has let go.
 func (s *Server) Process(stream extprocv3.ExternalProcessor_ProcessServer) (err error) {
 	p := &processor{server: s, stream: stream}
+	p.ctx, p.cancel = context.WithCancel(stream.Context())
+	defer p.cancel()
 	defer func() {
 		if recover() != nil {
 			err = status.Error(codes.Internal, "the filter panicked")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/version"
@@ -24,6 +25,7 @@ type options struct {
 	unmatched                 string
 	bodyMode                  string
 	canaryKeyFile             string
+	endpointsFile             string
 	logAllowed                bool
 	drainTimeout              time.Duration
 	workload                  policy.Workload
@@ -67,6 +69,7 @@ Decisions are JSON lines on standard output. Logs go to standard error.`,
 	f.StringVar(&o.workload.Name, "workload", "", "`name` of the guarded workload, for Rego and decisions")
 	f.StringToStringVar(&o.workload.Labels, "label", nil, "`key=value` label of the guarded workload, for selectors; without any, every selector matches")
 	f.StringVar(&o.canaryKeyFile, "canary-key-file", "", "`file` with the key that derives canaries, at least 16 bytes; replicas must share it")
+	f.StringVar(&o.endpointsFile, "endpoints", "", "`file` that declares the model endpoints that policies may name; without it, $"+endpoint.Variable)
 	f.BoolVar(&o.logAllowed, "log-allowed", false, "also print the decisions that allow")
 
 	f.StringVar(&o.operator.url, "operator", "", "https `URL` of the operator, which then supplies the policies, the identity and the canary key")

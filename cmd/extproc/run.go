@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/metrics"
@@ -37,6 +38,10 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	endpoints, err := endpoint.Load(o.endpointsFile, canaryKey)
+	if err != nil {
+		return err
+	}
 	library, err := scan.NewLibrary(int64(o.cacheBytes))
 	if err != nil {
 		return err
@@ -45,13 +50,15 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	defer r.close()
 	config := guard.Config{
 		Protocols: protocols.All(), Library: library, Limits: o.limits, Workload: o.workload,
-		PassUnmatched: o.unmatched == "pass", CanaryKey: canaryKey, Recorder: r,
+		PassUnmatched: o.unmatched == "pass", CanaryKey: canaryKey, Recorder: r, Endpoints: endpoints,
 	}
 	if client != nil {
 		config.Sighted = client.Sighted
 	}
 	engine := guard.NewEngine(config)
 	r.publish(engine, library)
+	r.Counter("shieldmesh_endpoint_calls_total", "Calls to model endpoints.", endpoints.Calls)
+	r.Counter("shieldmesh_endpoint_failures_total", "Calls to model endpoints that were refused, timed out or could not connect.", endpoints.Failures)
 	if client != nil {
 		return serveDelivered(ctx, o, engine, client, r.Metrics)
 	}

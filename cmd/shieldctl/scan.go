@@ -21,11 +21,12 @@ import (
 var maxTextBytes = guard.DefaultLimits().Body
 
 type scanOptions struct {
-	policies []string
-	surface  string
-	tool     string
-	prompt   string
-	jsonl    bool
+	policies  []string
+	endpoints string
+	surface   string
+	tool      string
+	prompt    string
+	jsonl     bool
 }
 
 // scanner scans the texts of one run.
@@ -56,7 +57,7 @@ line of the output is {"findings": [{"type", "kind", "severity", "score", "start
 			if _, err := parseSurface(o.surface); err != nil {
 				return err
 			}
-			engine, err := newEngine(o.policies)
+			engine, err := newEngineWith(o.policies, o.endpoints)
 			if err != nil {
 				return err
 			}
@@ -66,6 +67,7 @@ line of the output is {"findings": [{"type", "kind", "severity", "score", "start
 	}
 	f := cmd.Flags()
 	f.StringArrayVar(&o.policies, "policy", nil, "`file` or directory of manifests, all of which apply; may be repeated")
+	f.StringVar(&o.endpoints, "endpoints", "", endpointsUsage)
 	f.StringVar(&o.surface, "surface", string(surface.User), fmt.Sprint("`place` where the text appears: ", surface.All()))
 	f.StringVar(&o.tool, "tool", "", "`name` of the tool whose definition, call or result the text is")
 	f.StringVar(&o.prompt, "system-prompt", "", "`text` of the system prompt that must not leak")

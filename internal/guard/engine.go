@@ -11,6 +11,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
 	"github.com/shieldmesh/shieldmesh/internal/catalog"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
@@ -32,6 +33,8 @@ type Config struct {
 	// CanaryKey derives canaries. Replicas must share it.
 	CanaryKey []byte
 	Recorder  Recorder
+	// Endpoints are the models that policies may name. Nil has none.
+	Endpoints *endpoint.Set
 	// Sighted, if it is set, hears of definitions that a pin does not approve, and of
 	// approved ones that the snapshot has as drift. It is called concurrently, must
 	// not block, and must copy what it keeps.

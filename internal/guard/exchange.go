@@ -6,6 +6,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/address"
+	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -38,6 +39,9 @@ type Exchange struct {
 	answered bool
 	// reserved is this exchange's share of the engine's buffered bytes.
 	reserved int
+	// marker is set if the request says that a filter made it, and ownCall if that seems to be this one.
+	marker  *endpoint.Marker
+	ownCall bool
 }
 
 // seat is a policy's state within an exchange.

@@ -19,6 +19,11 @@ var errNotAnObject = errors.New("the body is not a JSON object")
 func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 	plain := d.body.plain()
 	isRequest := d.phase == policy.PhaseRequest
+	if isRequest && x.marker != nil {
+		if refusal, settled := x.checkMarker(plain); settled {
+			return nil, refusal
+		}
+	}
 	switch {
 	case d.stream != nil:
 		return inspectWholeStream(d.stream, plain)

@@ -20,7 +20,9 @@ const (
 
 func (x *Exchange) openRequest(head *wire.Head) {
 	d := &x.request
-	x.head = head
+	if x.head = head; x.openOwnCall() {
+		return
+	}
 	head.Pinned = len(x.snapshot.clusterPins)+len(x.snapshot.ownPins) > 0 && len(x.server(head.Path).pins) > 0
 	for _, protocol := range x.engine.config.Protocols {
 		if claim, ok := protocol(head); ok {

@@ -1,6 +1,10 @@
 package guard
 
-import "github.com/shieldmesh/shieldmesh/internal/wire"
+import (
+	"context"
+
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
 
 // DecisionHeader carries the decision's ID on a reply that was refused or changed.
 const DecisionHeader = "x-shield-decision-id"
@@ -31,6 +35,8 @@ type Transport struct {
 	Principal string
 	// Route is the proxy's name for the route. On a shared filter, it says whose exchange this is.
 	Route string
+	// Context ends when the proxy gives up on the exchange. It may be nil.
+	Context context.Context
 }
 
 // Step tells the proxy what to do after headers or a piece of a body.
