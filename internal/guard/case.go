@@ -25,7 +25,9 @@ type policyCase struct {
 	blockedFor string
 	// removals maps the tools to take out by name to the rule that says so.
 	removals map[string]string
-	failure  *decision.Failure
+	// omissions maps the positions of the calls to take out of a reply to their orders.
+	omissions map[int]policy.Order
+	failure   *decision.Failure
 }
 
 // class is the findings that Rego sees as one.

@@ -41,6 +41,9 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 		err = doc.Err()
 	default:
 		messages = x.claim.Codec.Response(doc.Root())
+		for i := range messages {
+			messages[i].Root = doc.Root()
+		}
 		err = doc.Err()
 	}
 	if err != nil {
@@ -152,6 +155,7 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 		t.examineMCP(m, listFindings)
 	}
 	t.decide(true)
+	t.omitFromReply(m, ed)
 	t.keepPromise()
 	t.record()
 	if refusal := t.refusal(); refusal != nil {

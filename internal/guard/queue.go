@@ -21,12 +21,15 @@ const (
 type event struct {
 	frame   wire.Frame
 	doc     jsondoc.Doc
+	root    jsondoc.Value
 	event   wire.Event
 	flagged []flaggedPart
 	pieces  []piece
 	editor  jsondoc.Editor
 	dropped bool
-	next    *event
+	// before is events of our own that go ahead of it.
+	before []byte
+	next   *event
 }
 
 // queue releases events in order, each once its text is settled.
@@ -36,6 +39,8 @@ type queue struct {
 	codec wire.Stream
 
 	first, last *event
+	// gate, if it is set, is the first event that must wait for the end.
+	gate *event
 	// spare holds events for reuse.
 	spare       []*event
 	size, count int
@@ -70,7 +75,8 @@ func (q *queue) push(e *event) {
 }
 
 func (q *queue) release() {
-	for e := q.first; e != nil && e.isSettled(); e = q.first {
+	for e := q.first; e != nil && e != q.gate && e.isSettled(); e = q.first {
+		q.emit(e.before)
 		q.emit(q.render(e))
 		q.first, q.size, q.count = e.next, q.size-len(e.frame.Raw), q.count-1
 		q.recycle(e)
@@ -139,6 +145,6 @@ func (q *queue) quietFor(d time.Duration) bool {
 	return q.first != nil && !q.quietSince.IsZero() && time.Since(q.quietSince) >= d
 }
 
-func (q *queue) discard() { q.first, q.last, q.size, q.count = nil, nil, 0, 0 }
+func (q *queue) discard() { q.first, q.last, q.gate, q.size, q.count = nil, nil, nil, 0, 0 }
 
 func (q *queue) footprint() int { return q.size + q.count*eventOverhead }

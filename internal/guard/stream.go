@@ -30,8 +30,8 @@ type stream struct {
 	whole bool
 	// decided says that the last round has been run and nothing has come since.
 	decided bool
-	// unread says that inspection has stopped and the rest passes.
-	unread bool
+	// stopping says that no more will be read, and unread that the rest passes.
+	stopping, unread bool
 	// ended says that the stream was ended with refusal.
 	ended   bool
 	refusal *wire.Refusal
@@ -116,6 +116,7 @@ func (s *stream) read(e *event) {
 		e.dropped = s.x.inspectMessages(&s.x.response, e.event.RPCs, &e.editor) != nil
 	}
 	e.flagged = s.trial.examine(&e.event.Message)
+	s.gateCalls(e)
 	for i := range e.event.Deltas {
 		e.pieces = append(e.pieces, s.channels.write(&e.event.Deltas[i]))
 	}
@@ -132,17 +133,16 @@ func (s *stream) read(e *event) {
 }
 
 func (s *stream) decode(e *event) *wire.Gap {
-	var root jsondoc.Value
 	var err error
 	if startsJSON(e.frame.Data) {
 		if err = e.doc.Parse(e.frame.Data, jsondoc.Options{MaxDepth: s.x.engine.config.Limits.Depth}); err == nil {
-			root = e.doc.Root()
+			e.root = e.doc.Root()
 		}
 	} else if !utf8.Valid(e.frame.Data) || !utf8.Valid(e.frame.Stray) {
 		err = errors.New("an event is not valid UTF-8")
 	}
-	s.codec.Decode(&e.frame, root, &e.event)
-	if err == nil && root.Exists() {
+	s.codec.Decode(&e.frame, e.root, &e.event)
+	if err == nil && e.root.Exists() {
 		err = e.doc.Err()
 	}
 	if err != nil {
@@ -157,12 +157,17 @@ func (s *stream) settle(last bool) {
 	complete := last && !s.decided && !s.x.isMCP()
 	s.trial.decide(complete)
 	s.decided = s.decided || complete
+	if s.queue.gate == nil || last || s.stopping {
+		s.openGate()
+	}
 	if refusal := s.trial.refusal(); refusal != nil {
 		s.refuse(*refusal)
 		return
 	}
 	s.channels.applyVerdict()
-	s.queue.release()
+	if s.queue.gate == nil || s.trial.omissions() == nil {
+		s.queue.release()
+	}
 }
 
 // finish handles the end of the upstream's body.
@@ -215,6 +220,7 @@ func (s *stream) fail(cause decision.Cause, err error) {
 // stop releases what is held, with the redactions known so far, and the rest unread.
 func (s *stream) stop() {
 	s.channels.endAll()
+	s.stopping = true
 	if s.settle(false); !s.ended {
 		s.queue.emit(s.rest)
 		s.rest, s.unread = nil, true

@@ -24,6 +24,8 @@ type trial struct {
 	calls        []policy.ToolCall
 	decidedCalls int
 	callBytes    int
+	// sentCalls counts those that can no longer be taken out of the reply.
+	sentCalls int
 	// locked says that nothing in the message can be edited.
 	locked bool
 	// interrupted says that the upstream failed, and we cut something off.
@@ -135,7 +137,7 @@ func (t *trial) ask(c *policyCase) {
 	verdict, err := c.program.Decide(ctx, t.inputFor(c))
 	c.fail(decision.CauseRego, err)
 	for _, order := range verdict.Block {
-		c.note(decision.Block, order)
+		t.orderBlock(c, order)
 	}
 	for _, order := range verdict.Redact {
 		t.orderRedaction(c, order)

@@ -10,6 +10,8 @@ import (
 
 // Message is what a codec found in a request, a reply or an event.
 type Message struct {
+	// Root is the document, if the message is a whole reply. The guard sets it.
+	Root       jsondoc.Value
 	Model      string
 	Parts      []Part
 	Gaps       []Gap
