@@ -1,7 +1,10 @@
 # docker build --target extproc  --tag shieldmesh/extproc:0.1.0 .
 # docker build --target operator --tag shieldmesh/operator:0.1.0 .
 
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+ARG BUILD_IMAGE=docker.io/library/golang:1.26
+ARG BASE_IMAGE=gcr.io/distroless/static-debian12:nonroot
+
+FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
 WORKDIR /src
 COPY . .
 ARG TARGETOS TARGETARCH
@@ -13,7 +16,7 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
     -ldflags "-s -w -X github.com/shieldmesh/shieldmesh/internal/version.Version=$VERSION" \
     -o /out/ ./cmd/extproc ./cmd/operator
 
-FROM gcr.io/distroless/static-debian12:nonroot AS base
+FROM $BASE_IMAGE AS base
 COPY LICENSE /LICENSE
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532

@@ -12,13 +12,14 @@ TAGS    := recorded,conformance
 CHART   := charts/shieldmesh
 HELM    := go run ./internal/dev/helm
 
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config/operator $(CHART)/generated docs/crds.md
 
 # in-modules runs a command in each Go module, and stops at the first failure.
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo run bench bench-operator test test-race test-recorded conformance lint fmt generate verify tools clean
+.PHONY: help build dist demo run bench bench-operator test test-race test-recorded conformance lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -26,6 +27,9 @@ help: ## List the targets
 build: ## Build the static binaries into bin/
 	go build -ldflags '-X github.com/shieldmesh/shieldmesh/internal/version.Version=$(VERSION)' -o bin/ ./cmd/...
 	ln -sf shieldctl bin/kubectl-shield
+
+dist: ## Build release archives, the chart and their checksums into dist/ [PLATFORMS='linux/amd64 ...']
+	tools/dist $(VERSION) $(PLATFORMS)
 
 demo: ## Show the filter at work behind real Envoy
 	@go build -o "$(TOOLS)/" ./internal/dev/demo
@@ -90,4 +94,4 @@ tools: .tools/bin/golangci-lint .tools/bin/regal .tools/bin/controller-gen ## In
 	@touch $@
 
 clean: ## Remove the binaries, the tools and the downloaded Envoys and Kubernetes
-	rm -rf bin .tools
+	rm -rf bin dist .tools
