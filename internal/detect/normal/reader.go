@@ -17,6 +17,8 @@ type Word struct {
 	Key        Key
 	// Letters is the length of the word once folded.
 	Letters int
+	// Solo marks a character that is a word by itself.
+	Solo bool
 	// Before and After describe what separates the word from its neighbours.
 	Before, After Marks
 }
@@ -45,7 +47,7 @@ func (r *Reader) Next() bool {
 		return false
 	}
 	var key Key
-	letters := 0
+	letters, isSolo := 0, false
 	for i < len(text) {
 		from := i
 		for ; i < len(text); i++ {
@@ -66,12 +68,12 @@ func (r *Reader) Next() bool {
 		key = key.Join(g.key, int(g.letters))
 		letters += int(g.letters)
 		i += width
-		if g.class == solo {
+		if isSolo = g.class == solo; isSolo {
 			break
 		}
 	}
 	w := &r.Word
-	w.Start, w.End, w.Key, w.Letters, w.Before = r.next, i, key, letters, w.After
+	w.Start, w.End, w.Key, w.Letters, w.Solo, w.Before = r.next, i, key, letters, isSolo, w.After
 	if i+1 < len(text) && text[i] == ' ' && plainLetters[text[i+1]] != 0 {
 		w.After, r.next = Space, i+1
 	} else {
