@@ -34,6 +34,11 @@ type InjectionTuning struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +optional
 	Patterns []InjectionPattern `json:"patterns,omitempty"`
+
+	// Judges are larger models that check the text too. Without surfaces, they read
+	// user, tool_result and tool_description. The first entry that has them decides.
+	// +optional
+	Judges *Judges `json:"judges,omitempty"`
 }
 
 // InjectionThresholds are the lowest scores that get each severity. One that is

@@ -66,13 +66,16 @@ func (e *Endpoint) Kind() Kind { return e.spec.Kind }
 // Concurrency returns how many calls it takes at once.
 func (e *Endpoint) Concurrency() int { return cap(e.slots) }
 
-// fault names the endpoint in an error.
-func (e *Endpoint) fault(err error) error { return fmt.Errorf("endpoint %s: %w", e.spec.Name, err) }
+// Timeout returns how long one call may take.
+func (e *Endpoint) Timeout() time.Duration { return e.timeout }
+
+// Fault names the endpoint in an error.
+func (e *Endpoint) Fault(err error) error { return fmt.Errorf("endpoint %s: %w", e.spec.Name, err) }
 
 // call posts the request, with the endpoint's parameters, and decodes the reply.
 func (e *Endpoint) call(ctx context.Context, request map[string]any, reply any) error {
 	if hopsOf(ctx) > maxHops {
-		return e.fault(errLoop)
+		return e.Fault(errLoop)
 	}
 	for name, value := range e.spec.Parameters {
 		if request[name] = value; string(value) == "null" {
@@ -81,17 +84,17 @@ func (e *Endpoint) call(ctx context.Context, request map[string]any, reply any) 
 	}
 	body, err := json.Marshal(request)
 	if err != nil {
-		return e.fault(errors.New("the request is not JSON"))
+		return e.Fault(errors.New("the request is not JSON"))
 	}
 	e.set.calls.Add(1)
 	if body, err = e.queueAndPost(ctx, body); err != nil {
 		if !errors.Is(err, context.Canceled) {
 			e.set.failures.Add(1)
 		}
-		return e.fault(err)
+		return e.Fault(err)
 	}
 	if json.Unmarshal(body, reply) != nil {
-		return e.fault(errUnreadable)
+		return e.Fault(errUnreadable)
 	}
 	return nil
 }

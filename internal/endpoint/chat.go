@@ -43,7 +43,7 @@ func (e *Endpoint) Chat(ctx context.Context, r ChatRequest) (string, error) {
 		return "", err
 	}
 	if len(reply.Choices) == 0 {
-		return "", e.fault(errUnreadable)
+		return "", e.Fault(errUnreadable)
 	}
 	choice := &reply.Choices[0]
 	answer := withoutReasoning(choice.Message.Content)
@@ -52,11 +52,11 @@ func (e *Endpoint) Chat(ctx context.Context, r ChatRequest) (string, error) {
 	}
 	switch {
 	case choice.FinishReason == "length" || choice.FinishReason == "content_filter":
-		return "", e.fault(errors.New("the model's answer was cut short"))
+		return "", e.Fault(errors.New("the model's answer was cut short"))
 	case answer == "":
-		return "", e.fault(errors.New("the model gave no answer"))
+		return "", e.Fault(errors.New("the model gave no answer"))
 	case r.Schema != nil && !json.Valid([]byte(answer)):
-		return "", e.fault(errors.New("the model's answer is not JSON"))
+		return "", e.Fault(errors.New("the model's answer is not JSON"))
 	default:
 		return answer, nil
 	}

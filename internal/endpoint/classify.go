@@ -55,7 +55,7 @@ func (e *Endpoint) Moderate(ctx context.Context, text string) (float64, error) {
 		return 0, err
 	}
 	if len(reply.Results) != 1 {
-		return 0, e.fault(errUnreadable)
+		return 0, e.Fault(errUnreadable)
 	}
 	result := &reply.Results[0]
 	score, err := e.attackScore(result.Scores)
@@ -68,7 +68,7 @@ func (e *Endpoint) Moderate(ctx context.Context, text string) (float64, error) {
 		}
 	}
 	if result.Shield.Coverage.Truncated {
-		return 0, e.fault(ErrTooLong)
+		return 0, e.Fault(ErrTooLong)
 	}
 	return score, nil
 }
@@ -81,12 +81,12 @@ func (e *Endpoint) attackScore(scores map[string]*float64) (float64, error) {
 			continue
 		}
 		if score == nil || *score < 0 || *score > 1 {
-			return 0, e.fault(errUnreadable)
+			return 0, e.Fault(errUnreadable)
 		}
 		highest = max(highest, *score)
 	}
 	if highest < 0 {
-		return 0, e.fault(errNoLabel)
+		return 0, e.Fault(errNoLabel)
 	}
 	return highest, nil
 }

@@ -12,6 +12,7 @@ const (
 func (v *validator) injectionTuning(path string, t v1alpha1.InjectionTuning) {
 	each(v, path+".surfaces", t.Surfaces, maxListLength, v.surface)
 	v.thresholds(path+".thresholds", t.Thresholds)
+	v.judges(path+".judges", &t)
 	each(v, path+".allowPhrases", t.AllowPhrases, maxInjectionPhrases, v.notBlank)
 	each(v, path+".denyPhrases", t.DenyPhrases, maxInjectionPhrases, v.notBlank)
 	each(v, path+".patterns", t.Patterns, maxInjectionPatterns, func(path string, p v1alpha1.InjectionPattern) {

@@ -202,6 +202,60 @@ spec:
                             type: string
                           maxItems: 1024
                           type: array
+                        judges:
+                          description: |-
+                            Judges are larger models that check the text too. Without surfaces, they read
+                            user, tool_result and tool_description. The first entry that has them decides.
+                          properties:
+                            cacheSeconds:
+                              description: |-
+                                CacheSeconds is how long a verdict is reused. The default is 3600, and zero
+                                asks every time.
+                              format: int32
+                              maximum: 86400
+                              minimum: 0
+                              type: integer
+                            escalate:
+                              description: |-
+                                Escalate names the endpoints that are sent text with no high finding. A hit
+                                by any of them counts.
+                              items:
+                                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                                type: string
+                              maxItems: 8
+                              type: array
+                            maxWindows:
+                              description: |-
+                                MaxWindows is how many windows of one text an endpoint is sent. The rest is
+                                an uninspected finding of kind unjudged. The default is 16.
+                              format: int32
+                              maximum: 128
+                              minimum: 0
+                              type: integer
+                            minScore:
+                              description: |-
+                                MinScore is the embedded classifier's lowest score at which text is
+                                escalated. The default is 0.15. Zero sends everything, and so does
+                                switching the classifier off.
+                              maximum: 1
+                              minimum: 0
+                              type: number
+                            parallel:
+                              description: |-
+                                Parallel lets an LLM request leave while escalation runs, and holds the
+                                response until the verdicts. The provider then sees text that may be blocked.
+                              type: boolean
+                            secondary:
+                              description: Secondary names an endpoint that can overrule
+                                the built-in findings.
+                              pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .parallel
+                            message: needs escalate
+                            rule: has(self.escalate) && size(self.escalate) > 0 ||
+                              !has(self.parallel) || !self.parallel
                         patterns:
                           description: Patterns adds kinds of your own.
                           items:
