@@ -50,7 +50,8 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	defer r.close()
 	config := guard.Config{
 		Protocols: protocols.All(), Library: library, Limits: o.limits, Workload: o.workload,
-		PassUnmatched: o.unmatched == "pass", CanaryKey: canaryKey, Recorder: r, Endpoints: endpoints,
+		PassUnmatched: o.unmatched == "pass", CanaryKey: canaryKey, Recorder: r,
+		KeyIsShared: o.canaryKeyFile != "" || client != nil, Endpoints: endpoints,
 	}
 	if client != nil {
 		config.Sighted = client.Sighted

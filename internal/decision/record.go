@@ -1,7 +1,8 @@
-// Package decision defines the record of a decision, and writes records as JSON lines.
+// Package decision defines the record of a decision, and writes and reads records as JSON lines.
 package decision
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/shieldmesh/shieldmesh/internal/policy"
@@ -32,7 +33,8 @@ func Stronger(a, b Action) Action {
 	return a
 }
 
-// Record describes the decision on one message. It holds no inspected text.
+// Record describes the decision on one message. It holds no inspected text,
+// and does not change once it has been reported.
 type Record struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
@@ -47,6 +49,9 @@ type Record struct {
 	Method   string          `json:"method,omitempty"`
 	Tool     string          `json:"tool,omitempty"`
 	Workload policy.Workload `json:"workload,omitzero"`
+	// TraceID is the caller's trace, or the filter's own. SpanID is the filter's span in it.
+	TraceID string `json:"traceId,omitempty"`
+	SpanID  string `json:"spanId,omitempty"`
 	// Policies lists those with something to report.
 	Policies []Policy `json:"policies,omitempty"`
 }
@@ -71,6 +76,8 @@ type Policy struct {
 	Reasons  []Reason  `json:"reasons,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
 	Failure  *Failure  `json:"failure,omitempty"`
+	// Input is the Rego input with its text removed. It is absent if the policy allowed.
+	Input json.RawMessage `json:"input,omitempty"`
 }
 
 // Reason is one rule that fired.
@@ -82,7 +89,8 @@ type Reason struct {
 	Tool    string `json:"tool,omitempty"`
 }
 
-// Finding stands for Count alike findings. Path, Start and End place the first.
+// Finding stands for Count alike findings. Path, Start, End, Preview and
+// Fingerprint are those of the first.
 type Finding struct {
 	ID       string  `json:"id"`
 	Type     string  `json:"type"`
@@ -96,7 +104,18 @@ type Finding struct {
 	Start    int     `json:"start"`
 	End      int     `json:"end"`
 	Detail   string  `json:"detail,omitempty"`
+	// Preview is the match, between « and », and what leads up to it, masked.
+	Preview string `json:"preview,omitempty"`
+	// Fingerprint identifies the kind and the matched text. Some findings have none.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// OtherFingerprints are those of the next few that differ from the first.
+	OtherFingerprints []string `json:"otherFingerprints,omitempty"`
+	// Resent is how many of Count came back with a conversation's history.
+	Resent int `json:"resent,omitempty"`
 }
+
+// Fresh returns how many of the findings were not resent.
+func (f *Finding) Fresh() int { return max(f.Count-f.Resent, 0) }
 
 // Failure says why a policy reached no decision, or only part of one.
 type Failure struct {

@@ -24,6 +24,7 @@ type callee struct {
 	input, output declaredSchema
 	// scanned has each policy's findings in part, once a request has needed them.
 	part    *wire.Part
+	text    wire.Text
 	scanned []scanResult
 }
 
@@ -87,9 +88,9 @@ func (c *callee) scan(t *trial, tool string) {
 	if !c.part.Value.Exists() {
 		return
 	}
-	text := wire.NewText(c.part)
+	c.text = wire.NewText(c.part)
 	for i := range t.cases {
-		found, err := t.cases[i].boundScanner.Scan(&text, c.part.Surface)
+		found, err := t.cases[i].boundScanner.Scan(&c.text, c.part.Surface)
 		c.scanned = append(c.scanned, scanResult{found, err})
 	}
 }

@@ -33,6 +33,7 @@ type policyCase struct {
 // class is the findings that Rego sees as one.
 type class struct {
 	policy.Finding
+	evidence
 	path, detail string
 	start, end   int
 	action       decision.Action

@@ -35,7 +35,8 @@ type channel struct {
 	// watchedOnly says that no policy is enforced, so nothing waits.
 	watchedOnly bool
 
-	// scans holds a stream for each policy, and tail the end of the text.
+	// scans holds a stream for each policy, and tail the end of the text: what a
+	// finding may yet cover, and some more.
 	scans []scan.Stream
 	tail  []byte
 
@@ -142,15 +143,18 @@ func (cs *channels) channel(d *wire.Delta) *channel {
 func (cs *channels) scan(ch *channel, text string) {
 	ch.length += len(text)
 	ch.settled = ch.length
-	ch.remember(text)
+	ch.tail = append(ch.tail, text...)
+	undecided := ch.length
 	for i := range ch.scans {
 		found, settled, err := ch.scans[i].Write(text)
 		c := &cs.trial.cases[i]
 		if c.enforced {
 			ch.settled = min(ch.settled, settled)
 		}
+		undecided = min(undecided, settled)
 		cs.report(ch, c, found, err)
 	}
+	ch.trim(contextBytes + min(ch.length-undecided, detect.MaxHold))
 }
 
 func (cs *channels) report(ch *channel, c *policyCase, found []detect.Finding, err error) {
@@ -161,16 +165,20 @@ func (cs *channels) report(ch *channel, c *policyCase, found []detect.Finding, e
 		}
 		part := ch.part
 		part.Locked = part.Locked || f.Start < ch.resumedAt
-		cs.found = append(cs.found, channelHit{hit{f, c, cs.trial.observe(c, &part, f, "")}, ch})
+		cs.found = append(cs.found, channelHit{hit{f, c, cs.trial.observeMatch(c, &part, f, ch.passage(f))}, ch})
 	}
 }
 
-func (ch *channel) remember(text string) {
-	text = text[max(len(text)-contextBytes, 0):]
-	if len(ch.tail)+len(text) > 2*contextBytes {
-		ch.tail = ch.tail[:copy(ch.tail, ch.tail[len(ch.tail)-contextBytes:])]
+// trim forgets all but the last bytes of the tail, once that frees half of it.
+func (ch *channel) trim(keep int) {
+	if len(ch.tail) <= 2*keep {
+		return
 	}
-	ch.tail = append(ch.tail, text...)
+	if kept := ch.tail[len(ch.tail)-keep:]; cap(ch.tail) > 8*keep {
+		ch.tail = slices.Clone(kept)
+	} else {
+		ch.tail = append(ch.tail[:0], kept...)
+	}
 }
 
 func (ch *channel) context() string {

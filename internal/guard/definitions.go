@@ -146,7 +146,7 @@ func (t *trial) examineCalled(tool string, called *callee) {
 		c := &t.cases[i]
 		c.fail(decision.CauseDetector, result.err)
 		for _, f := range result.found {
-			t.observe(c, called.part, f, "")
+			t.observeMatch(c, called.part, f, passage{text: called.text.String()})
 		}
 	}
 	// It is not in this message, so there is nothing to edit.

@@ -32,7 +32,10 @@ type Config struct {
 	PassUnmatched bool
 	// CanaryKey derives canaries. Replicas must share it.
 	CanaryKey []byte
-	Recorder  Recorder
+	// KeyIsShared says that replicas do, and that it outlives them. Fingerprints of
+	// guessable text depend on that.
+	KeyIsShared bool
+	Recorder    Recorder
 	// Endpoints are the models that policies may name. Nil has none.
 	Endpoints *endpoint.Set
 	// Sighted, if it is set, hears of definitions that a pin does not approve, and of
@@ -90,6 +93,8 @@ type Engine struct {
 	// catalog and firstUse are what has been learnt of MCP servers. They outlive snapshots.
 	catalog  *catalog.Catalog
 	firstUse sync.Map
+	// privacyScanner finds what records must not show.
+	privacyScanner func() *scan.Scanner
 	// loading guards versions.
 	loading  sync.Mutex
 	versions versions
@@ -98,7 +103,7 @@ type Engine struct {
 // NewEngine returns an engine. [Engine.Load] or [Engine.LoadSnapshot] must succeed
 // before its first exchange.
 func NewEngine(config Config) *Engine {
-	return &Engine{config: config, catalog: catalog.New()}
+	return &Engine{config: config, catalog: catalog.New(), privacyScanner: sync.OnceValue(config.Library.PrivacyScanner)}
 }
 
 // Buffered returns the bytes that exchanges hold now.

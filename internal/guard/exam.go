@@ -38,8 +38,10 @@ func (t *trial) examine(m *wire.Message) []flaggedPart {
 	}
 	var flagged []flaggedPart
 	current := new(flaggedPart)
+	var joined seams
 	for i := range m.Parts {
-		if t.examinePart(current, &m.Parts[i]); len(current.hits) > 0 {
+		t.examinePart(current, &m.Parts[i])
+		if joined.examine(t, current); len(current.hits) > 0 {
 			flagged = append(flagged, *current)
 		}
 	}
@@ -53,7 +55,7 @@ func (t *trial) examinePart(into *flaggedPart, part *wire.Part) {
 		found, err := c.boundScanner.Scan(&into.text, part.Surface)
 		c.fail(decision.CauseDetector, err)
 		for _, f := range found {
-			into.hits = append(into.hits, hit{f, c, t.observe(c, part, f, "")})
+			into.hits = append(into.hits, hit{f, c, t.observeMatch(c, part, f, passage{text: into.text.String()})})
 		}
 	}
 }

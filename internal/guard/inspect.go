@@ -146,6 +146,7 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 	t.locked = isRequest && (x.head.IsSigned() || d.headSent && m.RPC != nil && m.RPC.Mirror != nil)
 	var hardening *hardening
 	if isRequest && m.RPC == nil {
+		t.turn.request = m
 		hardening = t.prepare(m)
 	}
 	t.flagged = t.examine(m)

@@ -7,8 +7,6 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
-	"github.com/shieldmesh/shieldmesh/internal/surface"
-	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
 // maxNameBytes bounds a name in a record.
@@ -33,8 +31,11 @@ func (t *trial) record() {
 	x.acted = x.acted || r.Action != decision.Allow && r.Action != decision.Warn
 	for i := range t.cases {
 		if c := &t.cases[i]; c.hasNews() {
-			r.Policies = append(r.Policies, x.describe(c))
+			r.Policies = append(r.Policies, t.describe(c))
 		}
+	}
+	if x.transport.Decided != nil {
+		x.transport.Decided(r)
 	}
 	x.engine.config.Recorder.Decided(r)
 }
@@ -47,40 +48,96 @@ func (t *trial) hasNews() bool {
 	return slices.ContainsFunc(t.cases, func(c policyCase) bool { return c.hasNews() })
 }
 
-func (x *Exchange) describe(c *policyCase) decision.Policy {
-	p := decision.Policy{Name: c.name, Revision: c.revision, Enforced: c.enforced, Action: c.action, Failure: c.failure}
+func (t *trial) describe(c *policyCase) decision.Policy {
+	x := t.x
+	p := decision.Policy{Name: c.name, Revision: c.revision, Enforced: c.enforced, Action: c.action}
+	// A rule can quote a tool's arguments, in its reason or in its error.
+	if c.failure != nil {
+		p.Failure = &decision.Failure{Cause: c.failure.Cause, Message: x.scrub(c.failure.Message)}
+	}
 	for _, reason := range c.reasons {
-		reason.Tool = x.loggable(reason.Tool)
+		reason.Tool, reason.Rule, reason.Reason = x.loggable(reason.Tool), x.scrub(reason.Rule), x.scrub(reason.Reason)
 		p.Reasons = append(p.Reasons, reason)
 	}
 	for _, k := range c.classes {
-		p.Findings = append(p.Findings, decision.Finding{
-			ID: k.ID, Type: k.Type, Kind: k.Kind, Severity: k.Severity, Score: k.Score, Surface: k.Surface,
-			Tool: x.loggable(k.Tool), Count: k.Count, Path: k.path, Start: k.start, End: k.end, Detail: k.detail,
-		})
+		p.Findings = append(p.Findings, x.describeClass(k))
+	}
+	if c.action != decision.Allow || c.failure != nil {
+		in := *t.inputFor(c)
+		in.Host, in.Findings = x.loggable(in.Host), nil
+		for _, k := range c.classes {
+			in.Findings = append(in.Findings, k.Finding)
+		}
+		p.Input, _ = in.Textless(x.loggable) // The record is of use without it.
 	}
 	return p
 }
 
+func (x *Exchange) describeClass(k *class) decision.Finding {
+	f := decision.Finding{
+		ID: k.ID, Type: k.Type, Kind: k.Kind, Severity: k.Severity, Score: k.Score, Surface: k.Surface,
+		Tool: x.loggable(k.Tool), Count: k.Count, Path: k.path, Start: k.start, End: k.end, Detail: x.scrub(k.detail),
+		Preview: x.previewOf(k), Resent: k.resent,
+	}
+	for i, fingerprint := range k.fingerprints {
+		if i == 0 {
+			f.Fingerprint = fingerprint
+		} else if fingerprint != "" {
+			f.OtherFingerprints = append(f.OtherFingerprints, fingerprint)
+		}
+	}
+	return f
+}
+
 // loggable returns a name that a peer chose, cut short, or a mask if it holds a
-// secret or a sentence.
+// secret, personal data or a sentence.
 func (x *Exchange) loggable(name string) string {
-	const shorterThanAnySecret = 16
-	if len(name) < shorterThanAnySecret {
+	if isPlainlyHarmless(name) {
 		return name
 	}
 	if strings.Count(name, " ") > 2 {
 		return defaultRedaction
 	}
-	text := wire.NewText(&wire.Part{Literal: name[:min(len(name), 8*maxNameBytes)]})
-	found, err := x.snapshot.fallback.scanner.Scan(&text, surface.System)
-	for _, f := range found {
-		if f.Type == detect.Secret {
-			return defaultRedaction
-		}
-	}
-	if err != nil {
+	found, err := x.privateSpans(name[:min(len(name), 8*maxNameBytes)])
+	// A host may be an address.
+	if err != nil || slices.ContainsFunc(found, func(f detect.Finding) bool { return f.Kind != "ip_address" }) {
 		return defaultRedaction
 	}
 	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "")
+}
+
+// isPlainlyHarmless reports whether text is too short for a secret, and has too
+// few digits for a number that identifies anyone.
+func isPlainlyHarmless(text string) bool {
+	const shorterThanAnySecret, fewerThanAnyID = 16, 6
+	if len(text) >= shorterThanAnySecret {
+		return false
+	}
+	digits := 0
+	for i := range len(text) {
+		if '0' <= text[i] && text[i] <= '9' {
+			digits++
+		}
+	}
+	return digits < fewerThanAnyID && !strings.Contains(text, "@")
+}
+
+// scrub masks the secrets and the personal data in a sentence.
+func (x *Exchange) scrub(sentence string) string {
+	if isPlainlyHarmless(sentence) {
+		return sentence
+	}
+	found, err := x.privateSpans(sentence)
+	if err != nil {
+		return defaultRedaction
+	}
+	var scrubbed strings.Builder
+	at := 0
+	for _, f := range found {
+		if f.Start >= at {
+			scrubbed.WriteString(sentence[at:f.Start] + defaultRedaction)
+		}
+		at = max(at, f.End)
+	}
+	return scrubbed.String() + sentence[at:]
 }

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 
+	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
@@ -35,6 +36,8 @@ type Transport struct {
 	Principal string
 	// Route is the proxy's name for the route. On a shared filter, it says whose exchange this is.
 	Route string
+	// Decided, if it is set, sees each record before the [Recorder], and may add to it.
+	Decided func(*decision.Record)
 	// Context ends when the proxy gives up on the exchange. It may be nil.
 	Context context.Context
 }

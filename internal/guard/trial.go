@@ -20,6 +20,7 @@ type trial struct {
 	x     *Exchange
 	input policy.Input
 	cases []policyCase
+	turn  turn
 	// calls are all tool calls so far, of which decidedCalls have had a round.
 	calls        []policy.ToolCall
 	decidedCalls int
@@ -79,7 +80,9 @@ func (t *trial) observe(c *policyCase, part *wire.Part, f detect.Finding, detail
 		c.index[key], c.classes, c.stale = k, append(c.classes, k), true
 	}
 	if !part.Repeat || k.Count == 0 {
-		k.Count++
+		if k.Count++; t.turn.isResent(part) {
+			k.resent++
+		}
 		c.stale = c.stale || c.program.HasRego() // The stock rules do not count.
 	}
 	return k

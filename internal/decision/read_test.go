@@ -1,0 +1,85 @@
+package decision_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/shieldmesh/shieldmesh/internal/decision"
+)
+
+// firstFormat is a record with only the fields that version 1 began with.
+const firstFormat = `{"version":1,"time":"2026-01-02T03:04:05Z","id":"a1","phase":"request","api":"mcp","action":"block","host":"h",` +
+	`"workload":{"namespace":"n"},"policies":[{"name":"p","revision":"r","enforced":true,"action":"block",` +
+	`"reasons":[{"action":"block","rule":"x","reason":"y","finding":"f1"}],` +
+	`"findings":[{"id":"f1","type":"secret","kind":"k","severity":"high","score":1,"count":2,"path":"a.b","start":1,"end":9}]}]}`
+
+func TestReadTakesLogsAsTheyAreSaved(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(firstFormat + "\r\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, log := range map[string]string{
+		"plain":          firstFormat,
+		"BOM and CRLF":   "\ufeff\r\n" + firstFormat + "\r\n\r\n",
+		"UTF-16":         utf16,
+		"other lines":    "level=INFO msg={ready\n" + `{"version":"1.2","id":7}` + "\n" + firstFormat + "\n{}\n\xff",
+		"kubectl prefix": "[pod/a/shieldmesh] 2026-01-02T03:04:05.1Z " + firstFormat + "\n",
+		"spaced":         strings.ReplaceAll(firstFormat, `":`, `": `),
+		"a later field":  strings.Replace(firstFormat, `"host"`, `"later":[1],"host"`, 1),
+	} {
+		var got []byte
+		for r, err := range decision.Read(strings.NewReader(log)) {
+			again, encodeErr := json.Marshal(r)
+			if err := errors.Join(err, encodeErr); err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+			got = append(got, again...)
+		}
+		if string(got) != firstFormat {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestReadNamesADamagedLineAndGoesOn(t *testing.T) {
+	var got []string
+	for r, err := range decision.Read(strings.NewReader("\n" + firstFormat[:90] + "\n" + firstFormat)) {
+		got = append(got, fmt.Sprint(r != nil, " ", err))
+	}
+	if want := "[false line 2: the record is cut short or damaged true <nil>]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v", got)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("x " + firstFormat + "\n{")
+	f.Fuzz(func(t *testing.T, log string) {
+		for r, err := range decision.Read(strings.NewReader(log)) {
+			if (r == nil) == (err == nil) {
+				t.Errorf("got %v and %v", r, err)
+			}
+		}
+	})
+}
+
+func TestRecentForgetsTheOldest(t *testing.T) {
+	const added = 20_000
+	var recent decision.Recent
+	for i := range added {
+		recent.Add(&decision.Record{ID: fmt.Sprint(i / 2)})
+	}
+	for id, want := range map[int]int{0: 0, added/2 - 1: 2} {
+		reply := httptest.NewRecorder()
+		recent.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprint(decision.RecentPath, id), nil))
+		if got := strings.Count(reply.Body.String(), "\n"); got != want {
+			t.Errorf("ID %d has %d records, want %d", id, got, want)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/preview"
+	"github.com/shieldmesh/shieldmesh/internal/scan"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
+)
+
+const (
+	// maxPreviews bounds the classes of one policy that get a preview.
+	maxPreviews = 32
+	// maxFingerprinted bounds the findings of one class whose fingerprints are recorded.
+	maxFingerprinted = 16
+)
+
+// evidence is what a record tells of a class's text.
+type evidence struct {
+	excerpt      preview.Excerpt
+	fingerprints []string
+	resent       int
+}
+
+// turn tells what an LLM request adds from what it resends.
+type turn struct {
+	request *wire.Message
+	// fresh holds the entries since the model last spoke, and answered says that it has.
+	fresh    map[jsondoc.Value]bool
+	answered bool
+}
+
+// passage is the text in which something was found, from offset on.
+type passage struct {
+	text   string
+	offset int
+}
+
+// span places f in the passage. It is empty if the passage does not hold all of f.
+func (p passage) span(f detect.Finding) preview.Span {
+	if f.Start < p.offset || f.End < f.Start || f.End > p.offset+len(p.text) {
+		return preview.Span{}
+	}
+	return preview.Span{Start: f.Start - p.offset, End: f.End - p.offset}
+}
+
+// passage returns as much of the text around f as the channel still has.
+func (ch *channel) passage(f detect.Finding) passage {
+	first := ch.length - len(ch.tail)
+	from := min(max(f.Start-contextBytes, first), ch.length)
+	to := max(min(f.End+contextBytes, ch.length), from)
+	return passage{string(ch.tail[from-first : to-first]), from}
+}
+
+// observeMatch is observe for a detector's finding, whose text is known.
+func (t *trial) observeMatch(c *policyCase, part *wire.Part, f detect.Finding, in passage) *class {
+	k := t.observe(c, part, f, "")
+	span := in.span(f)
+	if span.Start == span.End || k.Type == string(detect.Uninspected) || k.Count > maxFingerprinted {
+		return k
+	}
+	if k.excerpt.Text == "" && k.Count == 1 && len(c.classes) <= maxPreviews {
+		k.excerpt = preview.Cut(in.text, span)
+	}
+	if fingerprint := t.x.fingerprint(f, in.text[span.Start:span.End]); !slices.Contains(k.fingerprints, fingerprint) {
+		k.fingerprints = append(k.fingerprints, fingerprint)
+	}
+	return k
+}
+
+// isResent reports whether part is of an earlier turn of an LLM request: whether the
+// model has spoken since. That takes no memory, so every replica agrees.
+func (t *turn) isResent(part *wire.Part) bool {
+	if t.request == nil || part.Latest || !part.Value.Exists() {
+		return false
+	}
+	if t.fresh == nil {
+		t.fresh = map[jsondoc.Value]bool{}
+		for _, entry := range slices.Backward(t.request.History()) {
+			if t.answered = entry.Role == wire.RoleAssistant || entry.Role == wire.RoleCall || entry.Role == wire.RoleHidden; t.answered {
+				break
+			}
+			t.fresh[entry.Holder] = true
+		}
+	}
+	for v := part.Value; t.answered && v.Exists(); v = v.Parent() {
+		if t.fresh[v] {
+			return false
+		}
+	}
+	return t.answered
+}
+
+// previewOf masks a class's excerpt. Beside what package preview hides anyway, it
+// hides what the stock detectors or any policy's take for private.
+func (x *Exchange) previewOf(k *class) string {
+	if k.excerpt.Text == "" {
+		return ""
+	}
+	scanners := []*scan.Scanner{x.engine.privacyScanner()}
+	for i := range x.seats {
+		scanners = append(scanners, x.seats[i].boundScanner)
+	}
+	text := wire.NewText(&wire.Part{Literal: k.excerpt.Text})
+	var sensitive []preview.Span
+	for _, scanner := range scanners {
+		found, err := scanner.ScanPrivate(&text)
+		if err != nil {
+			return ""
+		}
+		for _, f := range found {
+			sensitive = append(sensitive, preview.Span{Start: f.Start, End: f.End})
+		}
+	}
+	if k.Type == string(detect.Injection) || k.Type == string(detect.Exfiltration) {
+		return k.excerpt.Words(sensitive)
+	}
+	return k.excerpt.Length(sensitive)
+}
+
+// privateSpans returns the secrets and the personal data in a short text that recurs.
+func (x *Exchange) privateSpans(literal string) ([]detect.Finding, error) {
+	text := wire.NewText(&wire.Part{Literal: literal})
+	return x.engine.privacyScanner().Scan(&text, surface.System)
+}
