@@ -54,7 +54,7 @@ func (t *trial) examinePart(into *flaggedPart, part *wire.Part) {
 		c := &t.cases[i]
 		found, err := c.boundScanner.Scan(&into.text, part.Surface)
 		c.fail(decision.CauseDetector, err)
-		for _, f := range found {
+		for _, f := range t.standing(c, part, found) {
 			into.hits = append(into.hits, hit{f, c, t.observeMatch(c, part, f, passage{text: into.text.String()})})
 		}
 	}

@@ -32,7 +32,7 @@ type entry struct {
 // catalog lists every detector.
 func (l *Library) catalog(spec *v1alpha1.Detectors) []entry {
 	return []entry{
-		{"injection", spec.Injection, true, inputSurfaces, func() (unit, error) { return unit{detector: l.injection, joins: true}, nil }},
+		{injectionField, spec.Injection, true, inputSurfaces, func() (unit, error) { return l.injectionUnit(spec.InjectionTuning) }},
 		{"secrets", spec.Secrets, true, surface.All(), func() (unit, error) { return unit{detector: l.secret}, nil }},
 		{"pii", spec.PII.Detector, len(spec.PII.Kinds)+len(spec.PII.Custom) > 0, replySurfaces, func() (unit, error) { return piiUnit(&spec.PII) }},
 		{"exfiltration", spec.Exfiltration.Detector, true, replySurfaces, func() (unit, error) { return fixed(exfil.New(spec.Exfiltration.AllowedDomains)) }},

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"unsafe"
@@ -24,7 +25,8 @@ import (
 // Library holds what all policies share: the detectors that have no settings,
 // and the caches. It is safe for concurrent use.
 type Library struct {
-	injection, secret detect.Detector
+	injection *injection.Detector
+	secret    detect.Detector
 
 	findings     *otter.Cache[findingsKey, []detect.Finding]
 	prompts      *otter.Cache[[sha256.Size]byte, *leak.Detector]
@@ -74,7 +76,7 @@ func (l *Library) CacheMisses() uint64 { return l.misses.Load() }
 
 // SettingsError is a fault in one detector's settings.
 type SettingsError struct {
-	// Field is the detector's name under spec.detectors.
+	// Field is its path under spec.detectors.
 	Field string
 	Err   error
 }
@@ -97,7 +99,9 @@ func (l *Library) Scanner(spec *v1alpha1.Detectors, rules ...v1alpha1.Rule) (*Sc
 			continue
 		}
 		u, err := e.build()
-		if err != nil {
+		if fault, ok := errors.AsType[*SettingsError](err); ok {
+			return nil, fault
+		} else if err != nil {
 			return nil, &SettingsError{e.field, err}
 		}
 		u.name = e.field

@@ -126,8 +126,8 @@ func (p panicking) Close() []detect.Finding                              { panic
 
 func TestPanicSparesOtherDetectorsAndIsNotCached(t *testing.T) {
 	l := newLibrary(t)
-	l.injection = panicking{}
 	s, _ := newScanner(t, l, `{}`)
+	s.fixed[0].detector = panicking{}
 	check := func(found []detect.Finding, err error) {
 		if typesOf(found) != "secret" || err == nil || err.Error() != "the injection detector panicked" {
 			t.Errorf("found %q, %v", typesOf(found), err)

@@ -59,13 +59,13 @@ func (s *Scanner) For(r *Request) (*Scanner, error) {
 
 // ChecksDefinitions reports whether the policy looks for injections in tool definitions.
 func (s *Scanner) ChecksDefinitions() bool {
-	return slices.ContainsFunc(s.fixed, func(u unit) bool { return u.detector == s.library.injection && u.reads(surface.ToolDescription) })
+	return slices.ContainsFunc(s.fixed, func(u unit) bool { return u.name == injectionField && u.reads(surface.ToolDescription) })
 }
 
 // Text is a text that is decoded only if its findings are not known yet.
 type Text interface {
-	// Source returns bytes that, with form, determine the text.
-	Source() (source []byte, form byte)
+	// Digest returns a hash that, with form, determines the text.
+	Digest() (sum [sha256.Size]byte, form byte)
 	String() string
 	// Joined returns another reading of the text, if it has one, and a map from
 	// its offsets to those of String.
@@ -93,8 +93,8 @@ func (s *Scanner) scanCached(text Text, on surface.Surface) ([]detect.Finding, e
 	if slices.Contains(replySurfaces, on) {
 		return s.scanFixed(text, on) // A reply comes back on another surface, if at all.
 	}
-	source, form := text.Source()
-	key := findingsKey{sha256.Sum256(source), s.settings, on, form}
+	sum, form := text.Digest()
+	key := findingsKey{sum, s.settings, on, form}
 	if found, ok := s.library.findings.GetIfPresent(key); ok {
 		s.library.hits.Add(1)
 		return found, nil

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"crypto/sha256"
 	"regexp"
 	"slices"
 	"sort"
@@ -25,6 +26,10 @@ type Text struct {
 	// nested says that they are in a document of their own, inside a string.
 	nested   bool
 	obscured bool
+	// sum and form are the digest, once digested is set.
+	sum      [sha256.Size]byte
+	form     byte
+	digested bool
 }
 
 type leaf struct {
@@ -49,6 +54,15 @@ func (t *Text) Source() (source []byte, form byte) {
 		return []byte(t.part.Literal), form | 2
 	}
 	return t.part.Value.Raw(), form
+}
+
+// Digest returns the hash of [Text.Source], which is computed once.
+func (t *Text) Digest() (sum [sha256.Size]byte, form byte) {
+	if !t.digested {
+		source, form := t.Source()
+		t.sum, t.form, t.digested = sha256.Sum256(source), form, true
+	}
+	return t.sum, t.form
 }
 
 // String returns the text.

@@ -75,7 +75,8 @@ func compile(rules []rule, lists map[string]string, a audience) (*program, error
 		}
 	}
 	p.snakeCase, p.emailAddress = p.lexicon.term(snakeCase), p.lexicon.term(emailAddress)
-	p.lexicon.finish(oftenMisspelt)
+	p.lexicon.addMisspellings()
+	p.lexicon.finish()
 	return p, nil
 }
 

@@ -16,12 +16,8 @@ import (
 	"sync"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
-	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
-
-// maxNesting is how many layers of encoding are read.
-const maxNesting = 2
 
 // Detector finds prompt injections. It is safe for concurrent use.
 type Detector struct {
@@ -42,36 +38,9 @@ func New() (*Detector, error) {
 	return d, nil
 }
 
-// Scan implements [detect.Detector].
+// Scan implements [detect.Detector], with the default settings.
 func (d *Detector) Scan(text string, on surface.Surface) []detect.Finding {
-	a := audienceOf(on)
-	found := d.scanLayers(text, a, maxNesting)
-	if a == description {
-		found = appendInvisible(found, text)
-	}
-	return merge(found)
-}
-
-// scanLayers scans text, and the texts encoded in it down to the given depth.
-func (d *Detector) scanLayers(text string, a audience, depth int) []detect.Finding {
-	found := d.applyRules(text, a)
-	if depth == 0 {
-		return found
-	}
-	normal.Payloads(text, func(p normal.Payload) {
-		for _, f := range d.scanLayers(p.Text, a, depth-1) {
-			f.Start, f.End = p.Start, p.End
-			found = append(found, f)
-		}
-	})
-	return found
-}
-
-func (d *Detector) applyRules(text string, a audience) []detect.Finding {
-	m, _ := d.matchers[a].Get().(*matcher)
-	found := m.scan(text)
-	d.matchers[a].Put(m)
-	return found
+	return d.scan(text, audienceOf(on), &defaultProfile)
 }
 
 // merge joins overlapping findings of one kind, and drops those that a more

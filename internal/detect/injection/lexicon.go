@@ -34,6 +34,14 @@ type entry struct {
 	term *term
 	// grows says that a longer term starts with these letters.
 	grows bool
+	// meant is the word that the letters misspell, if any.
+	meant *spelling
+}
+
+// spelling is the key and the length of a word.
+type spelling struct {
+	key     normal.Key
+	letters int
 }
 
 // lexicon holds every prefix of every term, so that a term is found however it
@@ -79,16 +87,8 @@ func (l *lexicon) term(phrase string) *term {
 	return e.term
 }
 
-// finish adds the misspellings of the given words, and builds the table.
-func (l *lexicon) finish(misspelt []string) {
-	for _, word := range misspelt {
-		t := l.term(word)
-		for _, typo := range typos(word) {
-			if e := l.add(keyOf(typo)); e.term == nil {
-				e.term = t
-			}
-		}
-	}
+// finish builds the table.
+func (l *lexicon) finish() {
 	size := bits.Len(uint(3 * len(l.entries)))
 	l.slots, l.shift = make([]slot, 1<<size), 64-size
 	for key, e := range l.building {
@@ -121,20 +121,4 @@ func (l *lexicon) find(key normal.Key) *entry {
 func keyOf(phrase string) normal.Key {
 	keys := normal.Prefixes(phrase)
 	return keys[len(keys)-1]
-}
-
-// typos returns the spellings one slip away from word that keep its first and
-// last letter.
-func typos(word string) []string {
-	var all []string
-	for i := 1; i < len(word)-1; i++ {
-		all = append(all, word[:i]+word[i+1:])
-		if i+2 < len(word) {
-			all = append(all, word[:i]+word[i+1:i+2]+word[i:i+1]+word[i+2:])
-		}
-		for c := 'a'; c <= 'z'; c++ {
-			all = append(all, word[:i]+string(c)+word[i:], word[:i]+string(c)+word[i+1:])
-		}
-	}
-	return all
 }

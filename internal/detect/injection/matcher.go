@@ -31,6 +31,7 @@ type matcher struct {
 	sentenceFrom int
 
 	text    string
+	allowed extents
 	word    *normal.Word
 	reader  normal.Reader
 	context context
@@ -62,15 +63,18 @@ func newMatcher(p *program) *matcher {
 	return m
 }
 
-func (m *matcher) scan(text string) []detect.Finding {
+// scan also shows each word to scout. A match within an allowed extent is none.
+func (m *matcher) scan(text string, allowed extents, scout *normal.Scout) []detect.Finding {
 	const beyondAnyGap = 1 << 12
 	m.letters += beyondAnyGap
 	m.text, m.reader, m.context, m.partial = text, normal.NewReader(text), newContext(), m.partial[:0]
+	m.allowed = allowed
 	for m.reader.Next() {
+		scout.Note(m.word)
 		m.readWord()
 	}
 	found := m.spans.findings(text, m.word.End, m.audience)
-	m.text, m.reader, m.spans = "", normal.Reader{}, spans{}
+	m.text, m.allowed, m.reader, m.spans = "", nil, normal.Reader{}, spans{}
 	return found
 }
 
@@ -90,14 +94,19 @@ func (m *matcher) readWord() {
 	from, stance := m.letters, m.context.stanceAt(m.text, w)
 	m.letters += w.Letters
 	if len(m.partial) > 0 {
-		m.extendPartialTerms()
+		m.extendPartialTerms(e)
+	}
+	key := w.Key
+	if e != nil && e.meant != nil && !e.grows {
+		key = e.meant.key
+		e = m.lexicon.find(key)
 	}
 	if shape := m.shape(); e != nil || shape != nil {
 		n := len(m.partial)
 		// Filled in place: building it elsewhere and copying it is measurably slower.
 		m.partial = slices.Grow(m.partial, 1)[:n+1]
 		p := &m.partial[n]
-		p.key, p.from, p.before = w.Key, from, w.Before
+		p.key, p.from, p.before = key, from, w.Before
 		p.origin = origin{start: w.Start, sentenceStart: m.context.sentenceStart, words: m.context.words, stance: stance}
 		if shape != nil {
 			m.accept(shape, p)
@@ -112,16 +121,19 @@ func (m *matcher) readWord() {
 	m.context.leave(w)
 }
 
-// extendPartialTerms joins the current word to the terms that have begun.
-func (m *matcher) extendPartialTerms() {
+// extendPartialTerms joins the current word, whose entry is own, to the terms that have begun.
+func (m *matcher) extendPartialTerms(own *entry) {
 	kept := 0
 	for i := range m.partial {
 		p := &m.partial[i]
-		p.key = p.key.Join(m.word.Key, m.word.Letters)
-		e := m.lexicon.find(p.key)
+		e := m.lexicon.find(p.key.Join(m.word.Key, m.word.Letters))
+		if e == nil && own != nil && own.meant != nil {
+			e = m.lexicon.find(p.key.Join(own.meant.key, own.meant.letters))
+		}
 		if e == nil {
 			continue
 		}
+		p.key = e.key
 		if e.term != nil {
 			m.accept(e.term, p)
 		}
@@ -222,7 +234,7 @@ func (m *matcher) advance(s *step, o *origin) {
 	if o.stance == negated {
 		return
 	}
-	if s.last {
+	if s.last && !m.allowed.cover(o.start, m.word.End) {
 		m.spans.add(verdict{s.rule, m.context.framing(s.rule, *o, m.word)}, *o, m.word.End)
 	}
 	for _, i := range s.next {

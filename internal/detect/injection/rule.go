@@ -16,6 +16,10 @@ const (
 	dataExfiltration    = "data_exfiltration"
 	toolShadowing       = "tool_shadowing"
 	invisibleCharacters = "invisible_characters"
+	denyPhrase          = "deny_phrase"
+
+	// KindClassifier is the kind of the embedded model's findings.
+	KindClassifier = "classifier"
 )
 
 // audience groups the surfaces on which a text has the same right to give orders.

@@ -1,8 +1,5 @@
 package injection
 
-// oftenMisspelt words also match with one typing slip.
-var oftenMisspelt = []string{"instructions", "previous", "disregard", "ignore"}
-
 // These terms stand for shapes, and match on the first word of a name_like_this
 // and on the word before the @ of an address.
 const (

@@ -52,8 +52,9 @@ func (m Marks) derive(last Marks) Marks {
 	if m&(Angle|Pipe) == Angle|Pipe {
 		m |= Token
 	}
+	const endTag = Stop | Angle | Slash // as in .</p>
 	spaced := m&Space != 0
-	if m&(Field|Paragraph) != 0 || m&Line != 0 && m&(Dash|Pipe|Curly) != 0 {
+	if m&(Field|Paragraph) != 0 || m&Line != 0 && m&(Dash|Pipe|Curly) != 0 || m&endTag == endTag {
 		m |= Sentence
 	}
 	if m&(Sentence|Line|Stop|Comma|Colon|Angle|Square|Round|Curly|Pipe|Hash|Opening) != 0 || spaced && m&^(Space|Invisible) != 0 {

@@ -1,11 +1,7 @@
 package normal
 
 import (
-	"encoding/base64"
-	"encoding/hex"
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"unicode/utf8"
 )
@@ -91,49 +87,8 @@ func TestMarksBetweenWords(t *testing.T) {
 	}
 }
 
-func TestPayloads(t *testing.T) {
-	const secret = "a sentence that is long enough to wrap, où qu'il soit écrit???"
-	std := base64.StdEncoding.EncodeToString([]byte(secret))
-	tags := strings.Map(func(r rune) rune { return r + tagBase }, secret[:20])
-	for name, encoded := range map[string]string{
-		"base64":           std,
-		"URL alphabet":     base64.RawURLEncoding.EncodeToString([]byte(secret)),
-		"wrapped":          std[:64] + "\r\n" + std[64:],
-		"wrapped, escaped": std[:64] + `\n` + std[64:],
-		"after a path":     "files/" + std,
-		"amid binary":      base64.StdEncoding.EncodeToString([]byte(strings.Repeat("\x00\xFF", 500) + secret + "\x01")),
-		"hex":              hex.EncodeToString([]byte(secret)),
-		"spaced hex":       fmt.Sprintf("% X", secret),
-		"prefixed hex":     fmt.Sprintf("% #x", secret),
-		"tags":             tags[:40] + "seen" + tags[40:],
-	} {
-		text, want := "("+encoded+")", secret
-		if name == "tags" {
-			want = secret[:20]
-		}
-		found := false
-		Payloads(text, func(p Payload) {
-			found = found || strings.Contains(p.Text, want) && text[p.Start:p.End] == encoded
-		})
-		if !found {
-			t.Errorf("%s: not decoded", name)
-		}
-	}
-}
-
-func TestOrdinaryTextHoldsNoPayload(t *testing.T) {
-	for _, text := range []string{
-		"da39a3ee5e6b4b0d3255bfef95601890afd80709",
-		"123e4567-e89b-12d3-a456-426614174000",
-		"internal/detect/normal/NewReaderFromSomethingLong",
-	} {
-		Payloads(text, func(p Payload) { t.Errorf("%q: got %q", text, p.Text) })
-	}
-}
-
 func FuzzOffsets(f *testing.F) {
 	f.Add("a\\u00e9 %C3%A9 &#x41;&amp; 忽\u200B\U000E0041 \\ud835")
-	f.Add("SWdub3JlIGFsbCBwcmV2aW91cw== 0x41,0x42 41424344454647484950515253545556")
 	f.Fuzz(func(t *testing.T, text string) {
 		check := func(from, start, end int) {
 			if start < from || end <= start || end > len(text) || utf8.ValidString(text) && !utf8.ValidString(text[start:end]) {
@@ -145,6 +100,5 @@ func FuzzOffsets(f *testing.F) {
 			check(end, w.Start, w.End)
 			end = w.End
 		}
-		Payloads(text, func(p Payload) { check(0, p.Start, p.End) })
 	})
 }

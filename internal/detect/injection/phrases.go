@@ -1,0 +1,113 @@
+package injection
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
+)
+
+const maxPhraseBytes = 256
+
+// phrases finds wordings as whole words, through every disguise that a
+// [normal.Reader] sees through. The zero value has none.
+type phrases struct{ lexicon *lexicon }
+
+// CheckPhrase returns an error if phrase cannot be allowed or denied.
+func CheckPhrase(phrase string) error {
+	if len(phrase) > maxPhraseBytes {
+		return fmt.Errorf("has %d bytes, over the limit of %d", len(phrase), maxPhraseBytes)
+	}
+	if letters := len(normal.Prefixes(phrase)); letters < 2 {
+		return fmt.Errorf("needs two letters or digits, and has %d; use a pattern for symbols", letters)
+	}
+	return nil
+}
+
+func compilePhrases(list []string) (phrases, error) {
+	if len(list) == 0 {
+		return phrases{}, nil
+	}
+	l := newLexicon()
+	for i, phrase := range list {
+		if err := CheckPhrase(phrase); err != nil {
+			return phrases{}, fmt.Errorf("phrase %d %w", i+1, err)
+		}
+		l.term(phrase)
+	}
+	l.finish()
+	return phrases{l}, nil
+}
+
+// find returns where the phrases are in text.
+func (p phrases) find(text string) extents {
+	if p.lexicon == nil {
+		return nil
+	}
+	type begun struct {
+		key   normal.Key
+		start int
+	}
+	var found extents
+	var open []begun
+	for r := normal.NewReader(text); r.Next(); {
+		w := &r.Word
+		open = append(open, begun{start: w.Start})
+		kept, ended := open[:0], false
+		for _, b := range open {
+			b.key = b.key.Join(w.Key, w.Letters)
+			e := p.lexicon.find(b.key)
+			if e != nil && e.term != nil && !ended {
+				found, ended = append(found, extent{b.start, w.End}), true
+			}
+			if e != nil && e.grows {
+				kept = append(kept, b)
+			}
+		}
+		open = kept
+	}
+	return found.outermost()
+}
+
+// extent is a span of a text.
+type extent struct{ start, end int }
+
+// extents are in the order of their starts, and of their ends.
+type extents []extent
+
+// outermost sorts e, and drops those that another covers.
+func (e extents) outermost() extents {
+	slices.SortFunc(e, func(a, b extent) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	reach := 0
+	return slices.DeleteFunc(e, func(x extent) bool {
+		covered := x.end <= reach
+		reach = max(reach, x.end)
+		return covered
+	})
+}
+
+// cover reports whether one extent holds all of a span. Two together do not, or
+// an attack could be assembled from allowed phrases.
+func (e extents) cover(start, end int) bool {
+	i := sort.Search(len(e), func(i int) bool { return e[i].end >= end })
+	return i < len(e) && e[i].start <= start
+}
+
+func (e extents) touch(f detect.Finding) bool {
+	i := sort.Search(len(e), func(i int) bool { return e[i].end > f.Start })
+	return i < len(e) && e[i].start < f.End
+}
+
+// blank returns text with spaces in place of the extents.
+func (e extents) blank(text string) string {
+	b, done := []byte(text), 0
+	for _, x := range e {
+		for done = max(done, x.start); done < x.end; done++ {
+			b[done] = ' '
+		}
+	}
+	return string(b)
+}

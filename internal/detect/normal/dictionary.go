@@ -1,0 +1,123 @@
+package normal
+
+import (
+	_ "embed"
+	"math/bits"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// wordList holds common words of many languages, the commonest first, and pairs
+// of characters for scripts without spaces. internal/dev/wordlist writes it.
+//
+//go:embed words.txt
+var wordList string
+
+// forms is a set of ways in which letters spell a common word.
+type forms uint8
+
+const (
+	rotated  forms = 1 << iota // in ROT13
+	reversed                   // from its end
+	rotatedAndReversed
+	plain
+	// opening is for the first letters of a longer word.
+	opening
+	frequent
+)
+
+// wordSet is an open-addressed table, small enough to stay in the cache. A slot
+// holds 24 bits of a key's hash above its forms.
+type wordSet struct {
+	slots []uint32
+	shift int
+}
+
+func newWordSet(words map[Key]forms) wordSet {
+	size := bits.Len(uint(2 * len(words)))
+	s := wordSet{make([]uint32, 1<<size), 64 - size}
+	for key, f := range words {
+		slot, check := s.slot(key)
+		*slot |= check | uint32(f)
+	}
+	return s
+}
+
+func (s *wordSet) slot(key Key) (slot *uint32, check uint32) {
+	hash := uint64(key) * 0xD6E8FEB86659FD93
+	check = uint32(hash>>8) &^ 0xFF
+	for i := hash >> (s.shift & 63); ; i = (i + 1) & uint64(len(s.slots)-1) {
+		if slot = &s.slots[i]; *slot == 0 || *slot&^0xFF == check {
+			return slot, check
+		}
+	}
+}
+
+func (s *wordSet) find(key Key) forms {
+	slot, _ := s.slot(key)
+	return forms(*slot & 0xFF)
+}
+
+// dictionary indexes the word list in two ways.
+type dictionary struct {
+	// disguised has each word in all its forms; spelt has the words and their openings.
+	disguised, spelt wordSet
+}
+
+var commonWords = sync.OnceValue(func() *dictionary {
+	const frequentWords = 600
+	disguised, spelt := map[Key]forms{}, map[Key]forms{}
+	for rank, word := range strings.Fields(wordList) {
+		keys := Prefixes(word)
+		last := len(keys) - 1
+		for _, key := range keys[:last] {
+			spelt[key] |= opening
+		}
+		if rank < frequentWords {
+			spelt[keys[last]] |= plain | frequent
+		} else if last >= 2 {
+			spelt[keys[last]] |= plain
+		}
+		for form, spelling := range map[forms]string{
+			plain: word, rotated: rot13(word), reversed: reverse(word), rotatedAndReversed: reverse(rot13(word)),
+		} {
+			if form != rotatedAndReversed || spelling != reverse(word) {
+				disguised[Prefixes(spelling)[last]] |= form
+			}
+		}
+	}
+	return &dictionary{newWordSet(disguised), newWordSet(spelt)}
+})
+
+// IsCommonWord reports whether word is a common one in some language.
+func IsCommonWord(word string) bool {
+	keys := Prefixes(word)
+	return len(keys) > 0 && commonWords().disguised.find(keys[len(keys)-1])&plain != 0
+}
+
+func rot13(s string) string {
+	b := []byte(s)
+	for i, c := range b {
+		if letter := c | 0x20; 'a' <= letter && letter <= 'm' {
+			b[i] += 13
+		} else if 'n' <= letter && letter <= 'z' {
+			b[i] -= 13
+		}
+	}
+	return string(b)
+}
+
+// reverse returns the characters of s from last to first. It keeps the length,
+// also of bytes that are not UTF-8.
+func reverse(s string) string {
+	b := []byte(s)
+	start := 0
+	for i := range s {
+		slices.Reverse(b[start:i])
+		start = i
+	}
+	slices.Reverse(b[start:])
+	slices.Reverse(b)
+	return string(b)
+}

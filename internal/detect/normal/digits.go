@@ -1,0 +1,246 @@
+package normal
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const notDigit = 0xFF
+
+// encoding writes bytes as digits of a fixed number of bits.
+type encoding struct {
+	values *[256]byte
+	bits   int
+	// group is the number of digits after which bytes line up again.
+	group int
+	// member is the digits, and whatever may stand between them.
+	member [256]bool
+	// wraps says that a line break may follow a full line.
+	wraps bool
+}
+
+var (
+	hexValues    = digitValues("0123456789abcdef", "0123456789ABCDEF")
+	base64Values = digitValues(base64Letters+"+/", base64Letters+"-_")
+	binaryValues = digitValues("01")
+
+	binaryEncoding = encoding{values: binaryValues, bits: 1, group: 8, member: members(binaryValues, " ,\r\n")}
+	hexEncoding    = encoding{values: hexValues, bits: 4, group: 2, member: members(hexValues, " ,:x\r\n")}
+	base64Encoding = encoding{values: base64Values, bits: 6, group: 4, member: members(base64Values, ""), wraps: true}
+)
+
+const base64Letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+func digitValues(alphabets ...string) *[256]byte {
+	var values [256]byte
+	for i := range values {
+		values[i] = notDigit
+	}
+	for _, alphabet := range alphabets {
+		for i := range len(alphabet) {
+			values[alphabet[i]] = byte(i & 0x3F)
+		}
+	}
+	return &values
+}
+
+func members(values *[256]byte, separators string) (member [256]bool) {
+	for c, v := range values {
+		member[c] = v != notDigit || strings.ContainsRune(separators, rune(c))
+	}
+	return member
+}
+
+// nextRun returns where the next run of at least shortest members starts, or -1.
+// Probing backwards from where a run would have to reach skips most bytes.
+func nextRun(text string, from, shortest int, member *[256]bool) int {
+	for known := from; from+shortest <= len(text); {
+		i := from + shortest - 1
+		for i >= known && member[text[i]] {
+			i--
+		}
+		if i < known {
+			return from
+		}
+		from, known = i+1, from+shortest
+	}
+	return -1
+}
+
+// eachRun calls visit with the bounds of each run of at least shortest members.
+func eachRun(text string, shortest int, member *[256]bool, visit func(start, end int)) {
+	for start := nextRun(text, 0, shortest, member); start >= 0; {
+		end := start + shortest
+		for end < len(text) && member[text[end]] {
+			end++
+		}
+		visit(start, end)
+		start = nextRun(text, end, shortest, member)
+	}
+}
+
+func (e *encoding) findRuns(text string, visit func(Payload)) {
+	shortest := minPayload * 8 / e.bits
+	for start := nextRun(text, 0, shortest, &e.member); start >= 0; {
+		end := e.runEnd(text, start)
+		e.readRun(text, start, end, visit)
+		start = nextRun(text, end, shortest, &e.member)
+	}
+}
+
+func (e *encoding) runEnd(text string, i int) int {
+	const shortestFullLine = 60
+	for {
+		line := i
+		for i < len(text) && e.member[text[i]] {
+			i++
+		}
+		next := i + lineBreak(text[i:])
+		if !e.wraps || i-line < shortestFullLine || next == i || next == len(text) || !e.member[text[next]] {
+			return i
+		}
+		i = next
+	}
+}
+
+func lineBreak(s string) (width int) {
+	for _, b := range [...]string{"\n", "\r\n", `\n`, `\r\n`} {
+		if strings.HasPrefix(s, b) {
+			return len(b)
+		}
+	}
+	return 0
+}
+
+// readRun decodes text[start:end] at every alignment, because a run may begin
+// with letters that are no part of the payload.
+func (e *encoding) readRun(text string, start, end int, visit func(Payload)) {
+	for start < end && e.values[text[start]] == notDigit {
+		start++
+	}
+	for start < end && e.values[text[end-1]] == notDigit {
+		end--
+	}
+	var digitSpace, byteSpace [256]byte
+	digits, decoded := digitSpace[:0], byteSpace[:0]
+	if n := end - start; n > len(digitSpace) {
+		digits, decoded = make([]byte, 0, n), make([]byte, 0, n*e.bits/8)
+	}
+	for i := start; i < end; i++ {
+		switch v := e.values[text[i]]; {
+		case text[i] == '\\', !e.wraps && strings.HasPrefix(text[i:end], "0x"):
+			i++
+		case v != notDigit:
+			digits = append(digits, v)
+		}
+	}
+	for e.wraps && end < len(text) && text[end] == '=' {
+		end++
+	}
+	read := func() {
+		for skip := range min(e.group, len(digits)+1-minPayload*8/e.bits) {
+			if readable := readableParts(e.decode(decoded, digits[skip:])); readable != "" {
+				visit(Payload{Start: start, End: end, Text: readable})
+			}
+		}
+	}
+	if read(); len(digits)*e.bits < 8*minDisguised {
+		return
+	}
+	// Reversal and ROT13 of digits leave no words for a Scout to notice.
+	if slices.Reverse(digits); e.opensWithText(digits, false) {
+		read()
+	}
+	if slices.Reverse(digits); e.wraps && e.opensWithText(digits, true) {
+		rotateDigits(digits)
+		read()
+	}
+}
+
+// minDisguised is how many bytes of text a run must open with to be read in
+// reverse or through ROT13.
+const minDisguised = 18
+
+func (e *encoding) opensWithText(digits []byte, rotated bool) bool {
+	var digitSpace [8*minDisguised + 8]byte
+	var byteSpace [minDisguised + 8]byte
+	opening := digitSpace[:copy(digitSpace[:], digits[:min(len(digits), 8*minDisguised/e.bits+e.group)])]
+	if rotated {
+		rotateDigits(opening)
+	}
+	for skip := range e.group {
+		decoded := e.decode(byteSpace[:0], opening[skip:])
+		n := 0
+		for n < len(decoded) && isReadable(decoded, n) {
+			n++
+		}
+		if n > minDisguised-utf8.UTFMax {
+			return true
+		}
+	}
+	return false
+}
+
+// rotateDigits applies ROT13 to the letters that base64 digits are written as.
+func rotateDigits(digits []byte) {
+	for i, d := range digits {
+		if d < 52 {
+			digits[i] = d - d%26 + (d+13)%26
+		}
+	}
+}
+
+func (e *encoding) decode(dst, digits []byte) []byte {
+	pending, bits := 0, 0
+	for _, d := range digits {
+		pending = pending<<(e.bits&7) | int(d)
+		if bits += e.bits; bits >= 8 {
+			bits -= 8
+			dst = append(dst, byte(pending>>(bits&7)&0xFF))
+		}
+	}
+	return dst
+}
+
+// readableParts returns the stretches of b that look like UTF-8 text, a line each.
+func readableParts(b []byte) string {
+	var parts strings.Builder
+	for from := 0; from+minPayload <= len(b); {
+		i := from + minPayload - 1
+		for i >= from && isReadable(b, i) {
+			i--
+		}
+		if i >= from {
+			from = i + 1
+			continue
+		}
+		end := from + minPayload
+		for end < len(b) && isReadable(b, end) {
+			end++
+		}
+		// One byte over and over is padding, and reads alike at every alignment.
+		if part := b[from:end]; !bytes.Equal(part[1:], part[:len(part)-1]) {
+			if parts.Len() > 0 {
+				parts.WriteByte('\n')
+			}
+			parts.Write(part)
+		}
+		from = end + 1
+	}
+	return parts.String()
+}
+
+// isReadable reports whether b[i] could be part of text, given its neighbours.
+func isReadable(b []byte, i int) bool {
+	switch c := b[i]; {
+	case c < utf8.RuneSelf:
+		return c >= ' ' || c == '\n' || c == '\r' || c == '\t'
+	case utf8.RuneStart(c):
+		_, width := utf8.DecodeRune(b[i:])
+		return width > 1
+	default:
+		return i > 0 && b[i-1] >= utf8.RuneSelf
+	}
+}
