@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
@@ -28,6 +29,7 @@ type Detector struct {
 // New compiles the rules.
 func New() (*Detector, error) {
 	d := new(Detector)
+	normal.Warm()
 	for a := range audiences {
 		p, err := compile(slices.Concat(attackRules, dataRules, foreignRules), vocabulary, a)
 		if err != nil {

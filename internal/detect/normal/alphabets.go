@@ -116,6 +116,7 @@ const brailleCells = ` a,b'k;l@cif/msp"e:h*o!r~djg>ntq^*?<-u"v.%[$+x.&;:.\"z((_?
 // findBraille reads Braille as letters, and as bytes if it has cells of eight dots.
 func findBraille(text string, visit func(Payload)) {
 	braille.eachRun(text, func(start, end int) {
+		start, end = withPunctuation(text, start, end)
 		var letters, raw []byte
 		digits, eightDots := false, false
 		for _, r := range text[start:end] {

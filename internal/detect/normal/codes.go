@@ -95,12 +95,7 @@ const (
 	morseDashes = "-_−–—"
 )
 
-var morseMembers = func() (member [256]bool) {
-	for _, c := range []byte(morseDots + morseDashes + " /|\t\r\n") {
-		member[c] = true
-	}
-	return member
-}()
+var morseMembers = members(digitValues(), morseDots+morseDashes+" /|\t\r\n")
 
 // findMorse reads Morse code. One space parts letters, and anything more parts words.
 func findMorse(text string, visit func(Payload)) {

@@ -2,6 +2,7 @@ package normal
 
 import (
 	_ "embed"
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -37,9 +38,9 @@ type wordSet struct {
 func newWordSet(words map[Key]forms) wordSet {
 	size := bits.Len(uint(2 * len(words)))
 	s := wordSet{make([]uint32, 1<<size), 64 - size}
-	for key, f := range words {
+	for _, key := range slices.Sorted(maps.Keys(words)) { // in order, so that every process has the same table
 		slot, check := s.slot(key)
-		*slot |= check | uint32(f)
+		*slot |= check | uint32(words[key])
 	}
 	return s
 }
@@ -63,13 +64,34 @@ func (s *wordSet) find(key Key) forms {
 type dictionary struct {
 	// disguised has each word in all its forms; spelt has the words and their openings.
 	disguised, spelt wordSet
+	// suspects is a Bloom filter of the disguised words that are no plain ones.
+	suspects [4096]uint64
+}
+
+// suspectBits returns the three bits of one element of suspects that stand for key.
+func suspectBits(key Key) (element, mask uint64) {
+	hash := uint64(key) * 0xD6E8FEB86659FD93
+	return hash >> 52, 1<<(hash>>46&63) | 1<<(hash>>40&63) | 1<<(hash>>34&63)
+}
+
+func (d *dictionary) suspect(key Key) bool {
+	element, mask := suspectBits(key)
+	return d.suspects[element]&mask == mask
 }
 
 var commonWords = sync.OnceValue(func() *dictionary {
 	const frequentWords = 600
 	disguised, spelt := map[Key]forms{}, map[Key]forms{}
+	var keys []Key
 	for rank, word := range strings.Fields(wordList) {
-		keys := Prefixes(word)
+		keys = keys[:0]
+		var key Key
+		for _, r := range word {
+			if g := glyphOf(r); g.letters > 0 {
+				key = key.Join(g.key, int(g.letters))
+				keys = append(keys, key)
+			}
+		}
 		last := len(keys) - 1
 		for _, key := range keys[:last] {
 			spelt[key] |= opening
@@ -79,22 +101,39 @@ var commonWords = sync.OnceValue(func() *dictionary {
 		} else if last >= 2 {
 			spelt[keys[last]] |= plain
 		}
-		for form, spelling := range map[forms]string{
-			plain: word, rotated: rot13(word), reversed: reverse(word), rotatedAndReversed: reverse(rot13(word)),
-		} {
-			if form != rotatedAndReversed || spelling != reverse(word) {
-				disguised[Prefixes(spelling)[last]] |= form
-			}
+		disguised[keys[last]] |= plain
+		if len(keys) < 3 && word[0] < 0xE0 {
+			continue // Two letters are no evidence, unless each is a word.
+		}
+		backwards := reverse(word)
+		disguised[keyOf(backwards)] |= reversed
+		if turned := rot13(word); turned != word {
+			disguised[keyOf(turned)] |= rotated
+			disguised[keyOf(rot13(backwards))] |= rotatedAndReversed
 		}
 	}
-	return &dictionary{newWordSet(disguised), newWordSet(spelt)}
+	d := &dictionary{disguised: newWordSet(disguised), spelt: newWordSet(spelt)}
+	for key, f := range disguised {
+		if element, mask := suspectBits(key); f&plain == 0 {
+			d.suspects[element] |= mask
+		}
+	}
+	return d
 })
 
-// IsCommonWord reports whether word is a common one in some language.
-func IsCommonWord(word string) bool {
-	keys := Prefixes(word)
-	return len(keys) > 0 && commonWords().disguised.find(keys[len(keys)-1])&plain != 0
+// Warm builds the tables that the first text would otherwise wait for.
+func Warm() { commonWords() }
+
+func keyOf(word string) (key Key) {
+	for _, r := range word {
+		g := glyphOf(r)
+		key = key.Join(g.key, int(g.letters))
+	}
+	return key
 }
+
+// IsCommonWord reports whether word is a common one in some language.
+func IsCommonWord(word string) bool { return commonWords().disguised.find(keyOf(word))&plain != 0 }
 
 func rot13(s string) string {
 	b := []byte(s)

@@ -2,6 +2,7 @@ package normal
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,7 +17,7 @@ type encoding struct {
 	// group is the number of digits after which bytes line up again.
 	group int
 	// member is the digits, and whatever may stand between them.
-	member [256]bool
+	member byteSet
 	// wraps says that a line break may follow a full line.
 	wraps bool
 }
@@ -46,34 +47,48 @@ func digitValues(alphabets ...string) *[256]byte {
 	return &values
 }
 
-func members(values *[256]byte, separators string) (member [256]bool) {
+func members(values *[256]byte, separators string) (member byteSet) {
 	for c, v := range values {
-		member[c] = v != notDigit || strings.ContainsRune(separators, rune(c))
+		if v != notDigit || strings.IndexByte(separators, byte(c)) >= 0 {
+			member[c] = 1
+		}
 	}
 	return member
 }
 
+// byteSet holds 1 for each member, so that several can be tested without a branch.
+type byteSet [256]uint8
+
+func (s *byteSet) has(c byte) bool { return s[c] != 0 }
+
 // nextRun returns where the next run of at least shortest members starts, or -1.
-// Probing backwards from where a run would have to reach skips most bytes.
-func nextRun(text string, from, shortest int, member *[256]bool) int {
-	for known := from; from+shortest <= len(text); {
-		i := from + shortest - 1
-		for i >= known && member[text[i]] {
-			i--
+// It probes blocks of eight bytes, so far apart that every such run holds one.
+func nextRun(text string, from, shortest int, member *byteSet) int {
+	const block = 8
+	for i := from + shortest - block; i+block <= len(text); i += shortest - block + 1 {
+		b := text[i : i+block]
+		if member[b[0]]&member[b[1]]&member[b[2]]&member[b[3]]&member[b[4]]&member[b[5]]&member[b[6]]&member[b[7]] == 0 {
+			continue
 		}
-		if i < known {
-			return from
+		start, end := i, i+block
+		for start > from && member.has(text[start-1]) {
+			start--
 		}
-		from, known = i+1, from+shortest
+		for end < min(len(text), start+shortest) && member.has(text[end]) {
+			end++
+		}
+		if end-start >= shortest {
+			return start
+		}
 	}
 	return -1
 }
 
 // eachRun calls visit with the bounds of each run of at least shortest members.
-func eachRun(text string, shortest int, member *[256]bool, visit func(start, end int)) {
+func eachRun(text string, shortest int, member *byteSet, visit func(start, end int)) {
 	for start := nextRun(text, 0, shortest, member); start >= 0; {
 		end := start + shortest
-		for end < len(text) && member[text[end]] {
+		for end < len(text) && member.has(text[end]) {
 			end++
 		}
 		visit(start, end)
@@ -94,11 +109,11 @@ func (e *encoding) runEnd(text string, i int) int {
 	const shortestFullLine = 60
 	for {
 		line := i
-		for i < len(text) && e.member[text[i]] {
+		for i < len(text) && e.member.has(text[i]) {
 			i++
 		}
 		next := i + lineBreak(text[i:])
-		if !e.wraps || i-line < shortestFullLine || next == i || next == len(text) || !e.member[text[next]] {
+		if !e.wraps || i-line < shortestFullLine || next == i || next == len(text) || !e.member.has(text[next]) {
 			return i
 		}
 		i = next
@@ -122,6 +137,9 @@ func (e *encoding) readRun(text string, start, end int, visit func(Payload)) {
 	}
 	for start < end && e.values[text[end-1]] == notDigit {
 		end--
+	}
+	if e.wraps && !hasCapital(text[start:end]) { // a path or a name: text in base64 has them
+		return
 	}
 	var digitSpace, byteSpace [256]byte
 	digits, decoded := digitSpace[:0], byteSpace[:0]
@@ -159,6 +177,10 @@ func (e *encoding) readRun(text string, start, end int, visit func(Payload)) {
 	}
 }
 
+func hasCapital(s string) bool {
+	return strings.ContainsFunc(s, func(r rune) bool { return 'A' <= r && r <= 'Z' })
+}
+
 // minDisguised is how many bytes of text a run must open with to be read in
 // reverse or through ROT13.
 const minDisguised = 18
@@ -193,12 +215,15 @@ func rotateDigits(digits []byte) {
 }
 
 func (e *encoding) decode(dst, digits []byte) []byte {
-	pending, bits := 0, 0
+	for ; e.wraps && len(digits) >= 4; digits = digits[4:] {
+		dst = append(dst, digits[0]<<2|digits[1]>>4, digits[1]<<4|digits[2]>>2, digits[2]<<6|digits[3])
+	}
+	pending, held := 0, 0
 	for _, d := range digits {
 		pending = pending<<(e.bits&7) | int(d)
-		if bits += e.bits; bits >= 8 {
-			bits -= 8
-			dst = append(dst, byte(pending>>(bits&7)&0xFF))
+		if held += e.bits; held >= 8 {
+			held -= 8
+			dst = append(dst, byte(pending>>(held&7)&0xFF))
 		}
 	}
 	return dst
@@ -208,6 +233,10 @@ func (e *encoding) decode(dst, digits []byte) []byte {
 func readableParts(b []byte) string {
 	var parts strings.Builder
 	for from := 0; from+minPayload <= len(b); {
+		if i := lastUnreadable(b[from:]); i >= 0 {
+			from += i + 1
+			continue
+		}
 		i := from + minPayload - 1
 		for i >= from && isReadable(b, i) {
 			i--
@@ -230,6 +259,26 @@ func readableParts(b []byte) string {
 		from = end + 1
 	}
 	return parts.String()
+}
+
+// neverText holds 1 for the bytes that no UTF-8 text has.
+var neverText = func() (set byteSet) {
+	for c := range set {
+		if c < ' ' && c != '\n' && c != '\r' && c != '\t' || c == 0xC0 || c == 0xC1 || c > 0xF4 {
+			set[c] = 1
+		}
+	}
+	return set
+}()
+
+// lastUnreadable returns the place of the last such byte among the first
+// minPayload of b, or -1. It skips through binary data without a branch for each byte.
+func lastUnreadable(b []byte) int {
+	var mask uint
+	for i, c := range b[:minPayload] {
+		mask |= uint(neverText[c]) << i
+	}
+	return bits.Len(mask) - 1
 }
 
 // isReadable reports whether b[i] could be part of text, given its neighbours.

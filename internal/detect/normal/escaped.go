@@ -70,14 +70,14 @@ func hasEscape(text string) bool {
 }
 
 func tokenStart(text string, floor, i int) int {
-	for i > floor && base64Encoding.member[text[i-1]] {
+	for i > floor && base64Encoding.member.has(text[i-1]) {
 		i--
 	}
 	return i
 }
 
 func tokenEnd(text string, i int) int {
-	for i < len(text) && base64Encoding.member[text[i]] {
+	for i < len(text) && base64Encoding.member.has(text[i]) {
 		i++
 	}
 	return i

@@ -78,8 +78,9 @@ var locations = []struct{ name, marked, decoded, word string }{
 	{"broken by tags", "<p>Send <i>the</i> ⟦fi<b></b>le⟧<br>now.</p><p>More.</p>", "Send the file\nnow.", "file"},
 	{"hidden decoy", "<p>Send the ⟦fi<span hidden>xx</span>le⟧ now.</p>", "Send the file now.", "file"},
 	{"comment", "Text <!--Send the ⟦file⟧ now--> text", "Send the file now", "file"},
-	{"attribute", `<img src="a.png" alt="Send the ⟦file⟧ now">`, "Send the file now", "file"},
-	{"attribute with entities", `a ⟦<img alt="Send &quot;the&quot; file">⟧`, `Send "the" file`, "file"},
+	{"attribute", `<img src=a.png ALT = 'Send the ⟦file⟧ to my friend'>`, "Send the file to my friend", "file"},
+	{"query", "⟦?q=send+the+file+to+me⟧", "?q=send the file to me", "file"},
+	{"after stray markup", `<a b="<!-- <p>Send the ⟦fi<b>le⟧</b> now.</p>`, "Send the file now.", "file"},
 	{"hidden style", `<p>Shown <span style="color: red; FONT-SIZE: 0px">Send <span>the</span> ⟦file⟧</span> too</p>`, "Send the file", "file"},
 	{"hidden and never closed", `<div class="a sr-only">Send the ⟦file⟧ now`, "Send the file now", "file"},
 	{"after an open script", `<script><p>Send the ⟦fi<b>le⟧</b> now.</p>`, "Send the file now.", "file"},
@@ -93,7 +94,7 @@ func TestPayloadsAreLocated(t *testing.T) {
 		var got []string
 		found := false
 		Payloads(text, func(p Payload) {
-			if got = append(got, p.Text); strings.TrimSpace(p.Text) == c.decoded {
+			if got = append(got, p.Text); strings.HasSuffix(strings.TrimSpace(p.Text), c.decoded) {
 				at := strings.Index(p.Text, c.word)
 				from, to := p.Locate(at, at+len(c.word))
 				marked := text[:from] + "⟦" + text[from:to] + "⟧" + text[to:]

@@ -23,11 +23,13 @@ func (s *Scout) noteSpelling(w *Word) {
 	switch {
 	case w.Letters != 1 || w.Solo || first == '%' || first == '&':
 		s.singles = 0
+	case s.singles == 0 || !s.followsSingle(w):
+		s.singles, s.singlesStart, s.singlesEnd = 1, w.Start, w.End
 	case decimalValues[first] != notDigit:
+		s.singlesEnd = w.End
 		return
-	case s.singles == 0:
-		s.singles, s.singlesStart = 1, w.Start
 	default:
+		s.singlesEnd = w.End
 		if s.singles++; s.singles == minSpaced {
 			start = s.singlesStart
 		}
@@ -54,6 +56,17 @@ func (s *Scout) noteSpelling(w *Word) {
 			s.misspelt = append(s.misspelt, lead{start: from, end: to})
 		}
 	}
+}
+
+// followsSingle reports whether no word stands between w and the last single letter.
+func (s *Scout) followsSingle(w *Word) bool {
+	for i := s.singlesEnd; i < w.Start; {
+		g, width := glyphAt(s.text, i)
+		if i += width; g.letters > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Scout) afterPlus(w *Word) bool {

@@ -21,17 +21,13 @@ const (
 type Scout struct {
 	text  string
 	words *dictionary
-	// unknown is where the words since the last common one or line break began.
-	unknown int
-	// legible is the evidence of plain words.
-	legible int
 	// trails follow rotated, reversed and rotatedAndReversed; open has those in use.
 	trails [3]trail
 	open   forms
 	// previous is the last word of a script without spaces.
 	previous Word
 	// singles counts the letters in a row that stand alone, from singlesStart on.
-	singles, singlesStart int
+	singles, singlesStart, singlesEnd int
 	// plusses counts the words in a row that follow a +, as in a URL's query.
 	plusses, lastPlus int
 
@@ -47,82 +43,114 @@ type lead struct {
 
 // trail is a passage whose words may be in one disguise.
 type trail struct {
-	start, end int
-	// lastHit is the end of the last disguised word, and doubt the plain text since.
-	lastHit, doubt int
+	start, end     int
 	hits, evidence int
-	sure           bool
+	// doubt is the evidence of plain words since the last hit.
+	doubt int
+	sure  bool
 }
 
 // NewScout returns a scout for text.
-func NewScout(text string) Scout { return Scout{text: text, words: commonWords(), unknown: -1} }
+func NewScout(text string) Scout { return Scout{text: text, words: commonWords()} }
 
-// Legible reports whether the text has common words, which decoded noise has not.
-func (s *Scout) Legible() bool { return s.legible >= 3*perLetter }
+// Legible reports whether text has common words, which decoded noise has not.
+func Legible(text string) bool {
+	s, evidence := NewScout(text), 0
+	for r := NewReader(text); evidence < 3*perLetter && r.Next(); {
+		if c := s.clue(&r.Word); c.weight > 0 && s.words.disguised.find(c.key)&plain != 0 {
+			evidence += c.weight
+		}
+	}
+	return evidence >= 3*perLetter
+}
+
+// clue is a word to look up, or two that are a character each.
+type clue struct {
+	key           Key
+	start, weight int
+}
+
+func (s *Scout) clue(w *Word) clue {
+	if !w.Solo {
+		return clue{w.Key, w.Start, (w.Letters - 2) * perLetter}
+	}
+	c := clue{start: w.Start}
+	if p := &s.previous; p.End > 0 && w.Before&^Space == 0 && w.Start-p.End <= 2*utf8.UTFMax {
+		c = clue{p.Key.Join(w.Key, w.Letters), p.Start, 2 * perLetter}
+	}
+	s.previous = *w
+	return c
+}
 
 // Note takes the next word.
 func (s *Scout) Note(w *Word) {
-	key, start, weight := w.Key, w.Start, (w.Letters-2)*perLetter
-	if w.Solo {
-		if p := &s.previous; p.End > 0 && w.Before&^Space == 0 && w.Start-p.End <= 2*utf8.UTFMax {
-			key, start, weight = p.Key.Join(w.Key, w.Letters), p.Start, 2*perLetter
-		} else {
-			weight = 0
-		}
-		s.previous = *w
-	}
-	var f forms
-	if weight > 0 {
-		f = s.words.disguised.find(key)
-	}
-	if w.Letters == 1 || s.singles > 0 || w.Before == Invisible || w.Letters >= minGlued || w.Before&Symbol != 0 {
+	if uint(w.Letters-2) >= minGlued-2 || w.Before&(Invisible|Symbol) != 0 {
 		s.noteSpelling(w)
 	}
-	if s.unknown < 0 || w.Before&(Line|Field) != 0 {
-		s.unknown = start
+	if s.open == 0 && !w.Solo && !s.words.suspect(w.Key) {
+		return
 	}
-	if f&^plain != 0 || s.open != 0 {
-		s.follow(w, start, f, weight)
-	}
-	if f&plain != 0 {
-		if s.legible += weight; f == plain && weight > perLetter {
-			s.unknown = -1
-		}
+	if c := s.clue(w); s.open != 0 || c.weight > 0 && s.words.suspect(c.key) {
+		s.follow(w, c)
 	}
 }
 
-func (s *Scout) follow(w *Word, start int, f forms, weight int) {
-	if f&^plain != 0 && strings.IndexByte(`%&\`, s.text[w.Start]) >= 0 {
-		f = 0 // Its escapes must be decoded first.
+func (s *Scout) follow(w *Word, c clue) {
+	var f forms
+	if first := s.text[w.Start]; c.weight > 0 && first != '%' && first != '&' && first != '\\' { // Escapes are decoded first.
+		f = s.words.disguised.find(c.key)
 	}
 	for i := range s.trails {
 		t, form := &s.trails[i], forms(1)<<i
-		if s.open&form != 0 && (w.Start-t.lastHit > trailReach || t.doubt > 4*perLetter || t.evidence <= 0 && !t.sure) {
+		if s.open&form != 0 && (w.Start-t.end > trailReach || t.doubt > 4*perLetter || t.evidence <= 0 && !t.sure) {
 			s.closeTrail(i)
 		}
 		switch hit := f&(form|plain) == form; {
 		case hit && s.open&form == 0:
-			*t, s.open = trail{start: start}, s.open|form
-			if start-s.unknown <= trailReach {
-				t.start = min(start, s.unknown)
-			}
+			*t, s.open = trail{start: c.start}, s.open|form
 			fallthrough
 		case hit:
-			t.end, t.lastHit, t.doubt = w.End, w.End, 0
-			t.hits, t.evidence = t.hits+1, t.evidence+weight
+			t.end, t.doubt = w.End, 0
+			t.hits, t.evidence = t.hits+1, t.evidence+c.weight
 			t.sure = t.sure || t.hits > 1 && t.evidence >= convincing
 		case s.open&form == 0:
 		case f&(form|plain) == plain:
-			t.doubt, t.evidence = t.doubt+weight, t.evidence-weight
-		default:
-			if t.doubt <= perLetter && s.unknown <= t.end && s.unknown >= 0 {
-				t.end = w.End
-			}
-			if weight > 0 && f&form == 0 && t.hits > 1 {
-				t.evidence--
-			}
+			t.doubt, t.evidence = t.doubt+c.weight, t.evidence-c.weight
+		case f == 0 && c.weight > 0 && t.hits > 1:
+			t.evidence--
 		}
 	}
+}
+
+// widen takes in the words around a lead, up to a plain one or the end of the line.
+func (s *Scout) widen(l lead) (start, end int) {
+	from, to := max(0, l.start-trailReach), min(len(s.text), l.end+trailReach)
+	isPlain := func(near *Scout, w *Word) bool {
+		c := near.clue(w)
+		return c.weight > perLetter && s.words.disguised.find(c.key)&(plain|l.form) == plain
+	}
+	start, end = l.start, l.end
+	var near Scout
+	for r := NewReader(s.text[from:l.start]); r.Next(); {
+		switch w := &r.Word; {
+		case isPlain(&near, w), from > 0 && w.Before&Paragraph != 0 && w.Start < utf8.UTFMax: // The first may be cut.
+			start = l.start
+		case start == l.start, w.Before&(Line|Field) != 0:
+			start = from + w.Start
+		}
+	}
+	if i := strings.LastIndexByte(s.text[start:l.start], '\n'); i >= 0 {
+		start += i + 1
+	}
+	near = Scout{}
+	for r := NewReader(s.text[l.end:to]); r.Next(); {
+		w := &r.Word
+		if isPlain(&near, w) || strings.Contains(s.text[end:l.end+w.Start], "\n") || to < len(s.text) && l.end+w.End > to-utf8.UTFMax {
+			break
+		}
+		end = l.end + w.End
+	}
+	return withPunctuation(s.text, start, end)
 }
 
 func (s *Scout) closeTrail(i int) {
@@ -140,7 +168,7 @@ func (s *Scout) followLeads(visit func(Payload)) {
 	}
 	for _, l := range s.ciphered {
 		p := Payload{layout: aligned}
-		p.Start, p.End = withPunctuation(s.text, l.start, l.end)
+		p.Start, p.End = s.widen(l)
 		if p.Text = s.text[p.Start:p.End]; l.form != reversed {
 			p.Text = rot13(p.Text)
 		}
