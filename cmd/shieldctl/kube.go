@@ -43,12 +43,22 @@ func (o *kubeOptions) addKubeFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: $KUBECONFIG, or else ~/.kube/config)")
 	f.StringVar(&o.context, "context", "", "`name` of the kubeconfig's context")
-	f.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` of the pin (default in a cluster: the context's)")
+	f.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` (default in a cluster: the context's)")
 	f.DurationVar(&o.requestTimeout, "request-timeout", 30*time.Second, "longest `time` to wait for the API server")
 }
 
 // connect also returns the namespace that the flags or the context name.
 func (o *kubeOptions) connect(cmd *cobra.Command) (dynamic.Interface, string, error) {
+	config, namespace, err := o.restConfig(cmd)
+	if err != nil {
+		return nil, "", err
+	}
+	client, err := dynamic.NewForConfig(config)
+	return client, namespace, err
+}
+
+// restConfig is connect for a caller that makes its own client.
+func (o *kubeOptions) restConfig(cmd *cobra.Command) (*rest.Config, string, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = o.kubeconfig
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.context}
@@ -66,8 +76,7 @@ func (o *kubeOptions) connect(cmd *cobra.Command) (dynamic.Interface, string, er
 	}
 	config.UserAgent, config.Timeout = "shieldctl/"+version.Version, o.requestTimeout
 	config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
-	client, err := dynamic.NewForConfig(config)
-	return client, namespace, err
+	return config, namespace, nil
 }
 
 // clusterFlags repeats the flags that chose the cluster.

@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -46,7 +45,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case errors.Is(err, errFound):
 		return exitFound
 	default:
-		fmt.Fprintln(stderr, root.DisplayName()+":", err)
+		say(stderr, "%s: %v", root.DisplayName(), err)
 		return exitError
 	}
 }
