@@ -123,6 +123,11 @@ type ShieldPolicySpec struct {
 	// +optional
 	Rules []Rule `json:"rules,omitempty"`
 
+	// Exceptions allow the findings that they match, ahead of the rules, until they expire.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	Exceptions []Exception `json:"exceptions,omitempty"`
+
 	// Rego is a module in package shield. Its sets block, redact and warn add
 	// actions to those of the rules and the defaults.
 	// +kubebuilder:validation:MaxLength=65536

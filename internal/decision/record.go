@@ -52,6 +52,8 @@ type Record struct {
 	// TraceID is the caller's trace, or the filter's own. SpanID is the filter's span in it.
 	TraceID string `json:"traceId,omitempty"`
 	SpanID  string `json:"spanId,omitempty"`
+	// TraceParent is the trace context that an MCP request carries in its body, unchecked.
+	TraceParent string `json:"-"`
 	// Policies lists those with something to report.
 	Policies []Policy `json:"policies,omitempty"`
 }
@@ -64,6 +66,28 @@ func (r *Record) Notable() bool {
 		}
 	}
 	return false
+}
+
+// Audited returns the strongest action of the policies that only audited, or "" if they allowed.
+func (r *Record) Audited() (action Action) {
+	for i := range r.Policies {
+		if p := &r.Policies[i]; !p.Enforced {
+			action = Stronger(action, p.Action)
+		}
+	}
+	return action
+}
+
+// Rule returns the first rule that ordered the action that was taken, or "".
+func (r *Record) Rule() string {
+	for i := range r.Policies {
+		for _, reason := range r.Policies[i].Reasons {
+			if r.Policies[i].Enforced && reason.Action == r.Action {
+				return reason.Rule
+			}
+		}
+	}
+	return ""
 }
 
 // Policy is one policy's share of a decision.
@@ -110,6 +134,8 @@ type Finding struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// OtherFingerprints are those of the next few that differ from the first.
 	OtherFingerprints []string `json:"otherFingerprints,omitempty"`
+	// Exception names the exception that allowed them.
+	Exception string `json:"exception,omitempty"`
 	// Resent is how many of Count came back with a conversation's history.
 	Resent int `json:"resent,omitempty"`
 }

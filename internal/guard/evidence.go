@@ -57,8 +57,11 @@ func (ch *channel) passage(f detect.Finding) passage {
 
 // observeMatch is observe for a detector's finding, whose text is known.
 func (t *trial) observeMatch(c *policyCase, part *wire.Part, f detect.Finding, in passage) *class {
-	k := t.observe(c, part, f, "")
-	span := in.span(f)
+	span, known := in.span(f), ""
+	if c.exceptions.ByFingerprint {
+		known = t.x.fingerprint(f, in.text[span.Start:span.End])
+	}
+	k := t.observeAs(c, part, f, "", known)
 	if span.Start == span.End || k.Type == string(detect.Uninspected) || k.Count > maxFingerprinted {
 		return k
 	}

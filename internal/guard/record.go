@@ -20,7 +20,7 @@ func (t *trial) record() {
 		Action: decision.Allow, Workload: in.Workload, Host: x.loggable(in.Host), Model: x.loggable(in.Model),
 	}
 	if in.MCP != nil {
-		r.Method, r.Tool = x.loggable(in.MCP.Method), x.loggable(in.MCP.Tool)
+		r.Method, r.Tool, r.TraceParent = x.loggable(in.MCP.Method), x.loggable(in.MCP.Tool), t.traceParent
 	}
 	if c := t.strongest(); c != nil {
 		r.Action = c.action
@@ -77,7 +77,7 @@ func (x *Exchange) describeClass(k *class) decision.Finding {
 	f := decision.Finding{
 		ID: k.ID, Type: k.Type, Kind: k.Kind, Severity: k.Severity, Score: k.Score, Surface: k.Surface,
 		Tool: x.loggable(k.Tool), Count: k.Count, Path: k.path, Start: k.start, End: k.end, Detail: x.scrub(k.detail),
-		Preview: x.previewOf(k), Resent: k.resent,
+		Preview: x.previewOf(k), Resent: k.resent, Exception: k.Exception,
 	}
 	for i, fingerprint := range k.fingerprints {
 		if i == 0 {

@@ -13,6 +13,8 @@ import (
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/address"
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
+	"github.com/shieldmesh/shieldmesh/internal/exception"
+	"github.com/shieldmesh/shieldmesh/internal/judge"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
@@ -52,11 +54,14 @@ type loadedPolicy struct {
 	name, revision string
 	cluster        bool
 	// broken is set if it stands in for a policy that did not load.
-	broken  error
-	spec    *v1alpha1.ShieldPolicySpec
-	program *policy.Program
-	scanner *scan.Scanner
-	tools   []toolSettings
+	broken     error
+	spec       *v1alpha1.ShieldPolicySpec
+	program    *policy.Program
+	scanner    *scan.Scanner
+	tools      []toolSettings
+	flows      *flowRules
+	panels     judge.Panels
+	exceptions exception.List
 }
 
 // toolSettings is an entry of spec.tools.
@@ -132,9 +137,18 @@ func (e *Engine) loadPolicy(ref bundle.Ref, source *manifest.Policy) (*loadedPol
 	if err != nil {
 		return nil, err
 	}
+	panels, err := e.loadJudges(ref, spec)
+	if err != nil {
+		return nil, err
+	}
+	exceptions, err := exception.Compile(spec.Exceptions, isCluster(ref))
+	if err != nil {
+		return nil, err
+	}
 	return &loadedPolicy{
-		name: nameOf(ref), revision: source.Revision, cluster: isCluster(ref),
-		spec: spec, program: source.Program, scanner: scanner, tools: compileTools(source),
+		name: nameOf(ref), revision: source.Revision, cluster: isCluster(ref), exceptions: exceptions,
+		spec: spec, program: source.Program, scanner: scanner, tools: compileTools(source), panels: panels,
+		flows: compileFlows(spec, source.Program),
 	}, nil
 }
 

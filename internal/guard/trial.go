@@ -21,14 +21,25 @@ type trial struct {
 	input policy.Input
 	cases []policyCase
 	turn  turn
+	// traceParent is the trace context in an MCP request.
+	traceParent string
 	// calls are all tool calls so far, of which decidedCalls have had a round.
 	calls        []policy.ToolCall
 	decidedCalls int
 	callBytes    int
 	// sentCalls counts those that can no longer be taken out of the reply.
 	sentCalls int
+	// flaggedCall is set while [trial.flagCall] reports on the call at that position.
+	flaggedCall int
+	// entries are those of [trial.history], once it has been asked.
+	entries []wire.Entry
 	// locked says that nothing in the message can be edited.
 	locked bool
+	// offline says that no traffic is at stake, so every policy's judges are waited for.
+	offline bool
+	// adjourned is the judges that run beside the upstream, and sent says that the request has left without them.
+	adjourned *hearing
+	sent      bool
 	// interrupted says that the upstream failed, and we cut something off.
 	interrupted bool
 	// flagged holds the parts with findings, unless the message is a stream.
@@ -61,11 +72,17 @@ func (x *Exchange) newTrialFor(api, phase string) *trial {
 
 // observe counts a finding in part, and returns its class.
 func (t *trial) observe(c *policyCase, part *wire.Part, f detect.Finding, detail string) *class {
+	return t.observeAs(c, part, f, detail, "")
+}
+
+// observeAs is observe for a finding that an exception may know by its fingerprint.
+func (t *trial) observeAs(c *policyCase, part *wire.Part, f detect.Finding, detail, fingerprint string) *class {
 	key := policy.Finding{
 		Type: string(f.Type), Kind: f.Kind, Severity: string(f.Severity), Score: math.Round(f.Score*100) / 100,
 		Surface: string(part.Surface), Tool: part.Tool, Latest: part.Latest,
-		Editable: !part.Locked && !t.locked && f.Type != detect.Uninspected,
+		Editable: !part.Locked && !t.locked && f.Type != detect.Uninspected, Call: t.flaggedCall,
 	}
+	key.Exception = c.exceptions.Covering(&key, fingerprint, &t.input.Workload)
 	if len(c.classes) >= maxClasses && c.index[key] == nil {
 		key = policy.Finding{Type: string(detect.Uninspected), Kind: wire.GapTooLarge, Severity: string(detect.High), Score: 1}
 		detail = fmt.Sprintf("the message has more than %d different findings", maxClasses)
@@ -104,9 +121,10 @@ func (t *trial) observeCall(call wire.Call) {
 	for i := range t.cases {
 		c := &t.cases[i]
 		c.stale = true
-		if rule, ok := c.removed[call.Name]; ok {
+		if rule, ok := c.removed[call.Name]; ok && rule != ruleWithheld {
 			c.blockRemovedTool(rule, call.Name)
 		}
+		t.judgeCall(c, call)
 	}
 }
 
@@ -131,7 +149,7 @@ func (t *trial) decide(complete bool) {
 }
 
 func (t *trial) ask(c *policyCase) {
-	t.input.Findings = t.input.Findings[:0]
+	t.input.Findings, t.input.Flow = t.input.Findings[:0], t.flowFor(c)
 	for _, k := range c.classes {
 		t.input.Findings = append(t.input.Findings, k.Finding)
 	}

@@ -19,7 +19,7 @@ func checkError(t *testing.T, content string, line int, cause string) {
 func TestSpecErrors(t *testing.T) {
 	// Each case is the body of a spec, whose last line is at fault.
 	for spec, cause := range map[string]string{
-		"mdoe: Audit":              `spec: unknown field "mdoe"; the fields here are detectors, `,
+		"mdoe: Audit":              `spec: unknown field "mdoe"; the fields here are actionSelector, `,
 		"Mode: Audit":              `unknown field "Mode"`,
 		"mode: Audit\nmode: Audit": `duplicate field "mode", first given on line 5`,
 		"mode: audit":              `spec.mode: "audit" is not one of Enforce, Audit`,

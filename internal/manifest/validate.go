@@ -100,6 +100,7 @@ func (v *validator) policy(spec *v1alpha1.ShieldPolicySpec) []*schema.Schema {
 	v.flows(&spec.Flows)
 	v.actionSelector(&spec.ActionSelector)
 	v.rules(spec.Rules)
+	v.exceptions(spec.Exceptions)
 	return schemas
 }
 
@@ -198,34 +199,40 @@ func (v *validator) harden(h v1alpha1.Harden) {
 func (v *validator) rules(rules []v1alpha1.Rule) {
 	named := map[string]string{}
 	each(v, "spec.rules", rules, maxRules, func(path string, rule v1alpha1.Rule) {
-		switch first, taken := named[rule.Name]; {
-		case rule.Name == "":
-		case taken:
-			v.fail(path+".name", "%q is already the name of %s", rule.Name, first)
-		case rule.Name == "rego":
-			v.fail(path+".name", `"rego" is the name that decisions give to spec.rego`)
-		case !ruleName.MatchString(rule.Name):
-			v.fail(path+".name", `%q is not a name of up to 63 letters, digits, spaces, "-", "_" and "."`, rule.Name)
-		default:
-			named[rule.Name] = path
-		}
+		v.ruleName(named, path, rule.Name)
 		v.match(path+".match", rule.Match)
 		oneOf(v, path+".action", rule.Action,
 			v1alpha1.ActionBlock, v1alpha1.ActionRedact, v1alpha1.ActionWarn, v1alpha1.ActionAllow)
 	})
 }
 
-func (v *validator) match(path string, m v1alpha1.Match) {
-	// A template that yields no entries must not widen an Allow to everything.
-	notEmpty := func(name string, list []string) {
-		if list != nil && len(list) == 0 {
-			v.fail(path+name, "is empty, which would match every finding; to mean that, leave it out")
-		}
+// ruleName checks the name of the entry at path, and adds it to those that are taken.
+func (v *validator) ruleName(named map[string]string, path, name string) {
+	switch first, taken := named[name]; {
+	case name == "":
+	case taken:
+		v.fail(path+".name", "%q is already the name of %s", name, first)
+	case name == "rego":
+		v.fail(path+".name", `"rego" is the name that decisions give to spec.rego`)
+	case !ruleName.MatchString(name):
+		v.fail(path+".name", `%q is not a name of up to 63 letters, digits, spaces, "-", "_" and "."`, name)
+	default:
+		named[name] = path
 	}
-	notEmpty(".types", m.Types)
-	notEmpty(".kinds", m.Kinds)
-	notEmpty(".surfaces", m.Surfaces)
-	notEmpty(".tools", m.Tools)
+}
+
+// notEmptyList keeps a template that yields no entries from widening an Allow to everything.
+func (v *validator) notEmptyList(path string, list []string) {
+	if list != nil && len(list) == 0 {
+		v.fail(path, "is empty, which would match every finding; to mean that, leave it out")
+	}
+}
+
+func (v *validator) match(path string, m v1alpha1.Match) {
+	v.notEmptyList(path+".types", m.Types)
+	v.notEmptyList(path+".kinds", m.Kinds)
+	v.notEmptyList(path+".surfaces", m.Surfaces)
+	v.notEmptyList(path+".tools", m.Tools)
 	each(v, path+".types", m.Types, maxListLength, func(path, name string) {
 		oneOf(v, path, detect.Type(name), findingTypes...)
 	})

@@ -64,7 +64,7 @@ func Warnings(spec *v1alpha1.ShieldPolicySpec) []string {
 		return slices.Contains(tool.Labels, v1alpha1.LabelSink)
 	})
 	if !hasSink && (flows.Preset == v1alpha1.FlowPresetStrict || flows.Preset == v1alpha1.FlowPresetStrictPrivate) {
-		return []string{"spec.flows.preset has no effect: no entry of spec.tools has the label sink"}
+		return append(expiredExceptions(spec), "spec.flows.preset has no effect: no entry of spec.tools has the label sink")
 	}
-	return nil
+	return expiredExceptions(spec)
 }

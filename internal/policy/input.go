@@ -34,6 +34,8 @@ type Input struct {
 	Tools []Tool
 	// MCP is nil for an LLM API.
 	MCP *MCP
+	// Flow is set in an LLM's reply, for a policy with flow control.
+	Flow *Flow
 }
 
 // Workload identifies the caller. It never comes from a client's header.
@@ -59,6 +61,8 @@ type Finding struct {
 	Tool string
 	// Latest marks the last user message, if no assistant turn has answered it.
 	Latest bool
+	// Exception names the policy's exception that covers it. It then has no stock action.
+	Exception string
 	// Editable is false where a redaction cannot be made, as in signed text.
 	Editable bool
 	Count    int

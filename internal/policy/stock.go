@@ -25,7 +25,7 @@ const (
 // stock is the stock Rego, which all programs share. Traffic keeps raising the
 // same few questions, so it remembers its answers.
 type stock struct {
-	query *query
+	query, breaches *query
 
 	mu      sync.RWMutex
 	answers map[question]answer
@@ -67,7 +67,11 @@ var sharedStock = sync.OnceValues(func() (*stock, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stock{query: q, answers: map[question]answer{}}, nil
+	breaches, err := prepare(compiler, ast.MustParseRef("data.stock.breaches"))
+	if err != nil {
+		return nil, err
+	}
+	return &stock{query: q, breaches: breaches, answers: map[question]answer{}}, nil
 })
 
 // decideStock adds the orders of the policy's rules and of the defaults to v.
@@ -76,6 +80,9 @@ func (p *Program) decideStock(ctx context.Context, in *Input, v *Verdict) error 
 	evaluations := 0
 	for i := range in.Findings {
 		f := &in.Findings[i]
+		if f.Exception != "" {
+			continue
+		}
 		q := question{
 			rules: p.rules, phase: in.Phase, api: in.API,
 			findingType: f.Type, kind: f.Kind, severity: f.Severity, surface: f.Surface,

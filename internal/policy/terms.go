@@ -82,6 +82,9 @@ func inputTerm(ctx context.Context, in *Input, reads readSet) (*ast.Term, error)
 			flag("output_schema_known", m.OutputSchemaKnown),
 		)))
 	}
+	if in.Flow != nil && reads.hasAny("flow") {
+		items = append(items, field("flow", flowTerm(in.Flow)))
+	}
 	return ast.ObjectTerm(items...), firstErr
 }
 
@@ -110,6 +113,7 @@ func findingTerm(f Finding) *ast.Term {
 		flag("latest", f.Latest),
 		flag("editable", f.Editable),
 		field("count", ast.InternedTerm(f.Count)),
+		text("exception", f.Exception),
 		field("call", ast.InternedTerm(f.Call)),
 	)
 }

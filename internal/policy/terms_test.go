@@ -58,7 +58,7 @@ func TestInput(t *testing.T) {
 		"version": "v1", "phase": "request", "api": "mcp", "host": "tools.example", "model": "m", "complete": true,
 		"workload": {"namespace": "ns", "name": "w", "labels": {"app": "a"}, "principal": "spiffe://p"},
 		"findings": [{"id": "f", "type": "secret", "kind": "k", "severity": "high", "score": 0.5,
-			"surface": "tool_call", "tool": "t", "latest": false, "editable": true, "count": 2, "call": 0}],
+			"surface": "tool_call", "tool": "t", "latest": false, "editable": true, "count": 2, "exception": "", "call": 0}],
 		"tool_calls": [{"id": "c", "name": "t", "arguments": {"a": 1}}],
 		"tools": [{"name": "t", "annotations": {}, "pin": "changed"}],
 		"mcp": {"server": "tools.example/mcp", "method": "tools/call", "tool": "t", "arguments": {"a": 2},
@@ -85,12 +85,12 @@ func TestSchemaDescribesTheInput(t *testing.T) {
 			checkExact(property, 0)
 		}
 	}
-	checkExact(schema, len([]string{"mcp"}))
+	checkExact(schema, len([]string{"mcp", "flow"}))
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, in := range []*Input{fullInput(), {Phase: PhaseResponse}} {
+	for _, in := range []*Input{fullInput(), {Phase: PhaseResponse}, {Phase: PhaseResponse, Flow: fullFlow()}} {
 		if err := resolved.Validate(inputJSON(t, in)); err != nil {
 			t.Error(err)
 		}

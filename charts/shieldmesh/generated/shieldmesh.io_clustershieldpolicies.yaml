@@ -433,6 +433,97 @@ spec:
                         type: array
                     type: object
                 type: object
+              exceptions:
+                description: Exceptions allow the findings that they match, ahead
+                  of the rules, until they expire.
+                items:
+                  description: |-
+                    Exception allows some findings of its own policy for a time. It has no effect on
+                    any other policy, so a namespace cannot except the cluster's baseline.
+                  properties:
+                    expires:
+                      description: |-
+                        Expires is when the exception ends: a time in RFC 3339, or a date, which
+                        stands for the start of that day in UTC.
+                      maxLength: 64
+                      pattern: ^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?$
+                      type: string
+                    match:
+                      description: Match picks the findings.
+                      properties:
+                        fingerprints:
+                          description: Fingerprints lists exact matched texts, as
+                            decisions identify them.
+                          items:
+                            pattern: ^(text|keyed)-[0-9a-f]{24}$
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        kinds:
+                          description: Kinds lists finding kinds. "*" matches any
+                            run of characters.
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        surfaces:
+                          description: Surfaces lists where the text appeared, such
+                            as tool_result.
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        tools:
+                          description: |-
+                            Tools lists the tools whose definition, call or result holds the finding.
+                            "*" matches any run of characters.
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        types:
+                          description: Types lists finding types, such as secret.
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        workloads:
+                          description: |-
+                            Workloads lists callers, each as NAMESPACE/NAME or as its mTLS principal. A
+                            ShieldPolicy may give just NAME. "*" matches any run of characters.
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs kinds, tools, workloads or fingerprints
+                        rule: has(self.kinds) || has(self.tools) || has(self.workloads)
+                          || has(self.fingerprints)
+                    name:
+                      description: Name identifies the exception in decisions. The
+                        default is its place, as "exceptions[0]".
+                      maxLength: 63
+                      type: string
+                    reason:
+                      description: Reason tells the next reader why these findings
+                        are harmless.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                  required:
+                  - expires
+                  - match
+                  - reason
+                  type: object
+                maxItems: 256
+                type: array
               failurePolicy:
                 default: Fail
                 description: |-
