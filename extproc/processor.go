@@ -32,14 +32,19 @@ type processor struct {
 	exchange          *guard.Exchange
 	request, response leg
 	observing         bool
+	observation       Observation
+	verdict           verdict
 	// answered says that an immediate response has ended the exchange.
 	answered bool
 	aborted  bool
+	// watching says that a goroutine waits for the request's judges.
+	watching bool
 }
 
 func (p *processor) handle(m *extprocv3.ProcessingRequest) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	defer p.watchVerdict()
 	switch {
 	case p.answered:
 		return nil
@@ -101,9 +106,14 @@ func (p *processor) begin(m *extprocv3.ProcessingRequest, header wire.Header) {
 	}
 	p.observing = m.GetObservabilityMode()
 	attributes := attributesOf(m)
+	to := destination(p.stream.Context(), attributes, header)
+	if p.server.observe != nil {
+		p.observation = p.server.observe(to, header)
+	}
 	x := p.server.engine.Begin(guard.Transport{
 		Request: accessOf(requestMode), Response: accessOf(responseMode), Observing: p.observing,
-		Destination: destination(p.stream.Context(), attributes, header),
+		Destination: to,
+		Decided:     p.decided,
 		Principal:   attributes["connection.uri_san_peer_certificate"].GetStringValue(),
 		Route:       attributes["xds.route_name"].GetStringValue(),
 		Context:     p.ctx,
@@ -123,6 +133,9 @@ func (p *processor) responseHeaders(headers *extprocv3.HttpHeaders) error {
 		return status.Error(codes.InvalidArgument, "ShieldMesh needs the :status header")
 	}
 	x, end := p.exchange, headers.GetEndOfStream()
+	if p.observation != nil {
+		p.observation.Responded(code, header)
+	}
 	step := x.ResponseHeaders(code, header, end)
 
 	// Envoy would buffer a stream to its end. It may refuse the override without
@@ -145,6 +158,7 @@ func (p *processor) send(reply *extprocv3.ProcessingResponse) error {
 	if p.observing {
 		return nil
 	}
+	reply.DynamicMetadata = p.verdict.news()
 	return p.stream.Send(reply)
 }
 
@@ -176,5 +190,8 @@ func (p *processor) close() {
 	p.answered = true
 	if p.exchange != nil {
 		p.exchange.Close()
+	}
+	if p.observation != nil {
+		p.observation.End()
 	}
 }

@@ -84,13 +84,14 @@ func (t *trial) compile(raw jsondoc.Value) (declared declaredSchema) {
 }
 
 func (c *callee) scan(t *trial, tool string) {
-	c.part = &wire.Part{Surface: surface.ToolDescription, Tool: tool, Value: parseDefinition(c.entry.Definition)}
-	if !c.part.Value.Exists() {
+	parts := []wire.Part{{Surface: surface.ToolDescription, Tool: tool, Value: parseDefinition(c.entry.Definition)}}
+	if c.part = &parts[0]; !c.part.Value.Exists() {
 		return
 	}
+	t.hearAppeals(parts)
 	c.text = wire.NewText(c.part)
 	for i := range t.cases {
 		found, err := t.cases[i].boundScanner.Scan(&c.text, c.part.Surface)
-		c.scanned = append(c.scanned, scanResult{found, err})
+		c.scanned = append(c.scanned, scanResult{t.standing(&t.cases[i], c.part, found), err})
 	}
 }

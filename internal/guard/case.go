@@ -7,6 +7,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
 // policyCase is one policy's view of a trial.
@@ -23,6 +24,8 @@ type policyCase struct {
 	known   map[decision.Reason]bool
 	// blockedFor is the first reason to block, as the client is told it.
 	blockedFor string
+	// overruled holds the parts whose injection findings a judge has cleared.
+	overruled map[*wire.Part]bool
 	// removals maps the tools to take out by name to the rule that says so.
 	removals map[string]string
 	// omissions maps the positions of the calls to take out of a reply to their orders.

@@ -13,6 +13,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/judge"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -95,6 +96,9 @@ type Engine struct {
 	firstUse sync.Map
 	// privacyScanner finds what records must not show.
 	privacyScanner func() *scan.Scanner
+	// court is made when a policy first needs a judge. aside is what its background work holds.
+	court func() *judge.Court
+	aside atomic.Int64
 	// loading guards versions.
 	loading  sync.Mutex
 	versions versions
@@ -103,7 +107,10 @@ type Engine struct {
 // NewEngine returns an engine. [Engine.Load] or [Engine.LoadSnapshot] must succeed
 // before its first exchange.
 func NewEngine(config Config) *Engine {
-	return &Engine{config: config, catalog: catalog.New(), privacyScanner: sync.OnceValue(config.Library.PrivacyScanner)}
+	return &Engine{
+		config: config, catalog: catalog.New(), privacyScanner: sync.OnceValue(config.Library.PrivacyScanner),
+		court: sync.OnceValue(func() *judge.Court { return judge.NewCourt(config.Library.InjectionScore) }),
+	}
 }
 
 // Buffered returns the bytes that exchanges hold now.

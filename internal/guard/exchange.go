@@ -42,6 +42,8 @@ type Exchange struct {
 	// marker is set if the request says that a filter made it, and ownCall if that seems to be this one.
 	marker  *endpoint.Marker
 	ownCall bool
+	// pending is the judges for which the response is held.
+	pending *hearing
 }
 
 // seat is a policy's state within an exchange.
@@ -51,6 +53,7 @@ type seat struct {
 	boundScanner *scan.Scanner
 	// removed maps the tools that it took out of the request to the rule that did.
 	removed map[string]string
+	flowState
 }
 
 // Begin starts an exchange.
@@ -73,11 +76,17 @@ func (x *Exchange) RequestBody(chunk []byte, end bool) Step { return x.request.w
 
 // ResponseHeaders takes the head of the response. end says that no body follows.
 func (x *Exchange) ResponseHeaders(status int, header wire.Header, end bool) Step {
+	if reply := x.settle(true); reply != nil {
+		return Step{Reply: reply}
+	}
 	return x.response.guarded(nil, func() { x.openResponse(status, header, end) })
 }
 
 // ResponseBody is like RequestBody. It may come without ResponseHeaders.
 func (x *Exchange) ResponseBody(chunk []byte, end bool) Step {
+	if reply := x.settle(true); reply != nil {
+		return Step{Reply: reply}
+	}
 	if x.response.state == unopened {
 		x.response.headSent = true
 		if step := x.response.guarded(nil, x.openHeadlessResponse); step.End || step.Reply != nil {
@@ -105,6 +114,7 @@ func (x *Exchange) ResponseUnread() bool { return x.response.state == passing }
 
 // Close records what is still open, and frees what the exchange holds.
 func (x *Exchange) Close() {
+	x.abandonPending()
 	x.request.finish(closed)
 	x.response.finish(closed)
 	x.account()
@@ -159,7 +169,7 @@ func (x *Exchange) markEdited(group int) {
 // account brings the engine's count of buffered bytes up to date, and reports
 // whether this exchange may go on holding them.
 func (x *Exchange) account() bool {
-	grown := x.request.held() + x.response.held() - x.reserved
+	grown := x.request.held() + x.response.held() + x.keptBytes() - x.reserved
 	if grown == 0 {
 		return true
 	}

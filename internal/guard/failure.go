@@ -18,6 +18,10 @@ var (
 // Abort gives up on the exchange because the filter is shutting down. It returns
 // the last step for each direction, as the failure policy asks.
 func (x *Exchange) Abort() (request, response Step) {
+	x.pending.dismiss()
+	if reply := x.settle(true); reply != nil {
+		return Step{Reply: reply}, Step{}
+	}
 	abort := func(d *direction) Step {
 		if d.state != collecting && d.state != streaming {
 			return Step{}

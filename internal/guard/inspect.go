@@ -149,18 +149,25 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 		t.turn.request = m
 		hardening = t.prepare(m)
 	}
+	t.hearAppeals(m.Parts)
 	t.flagged = t.examine(m)
 	listFindings := t.examineTools(m)
 	t.checkToolSettings(m)
 	if m.RPC != nil {
 		t.examineMCP(m, listFindings)
+	} else if isRequest {
+		t.selectTools(m)
 	}
 	t.decide(true)
+	t.escalate(m)
 	t.omitFromReply(m, ed)
 	t.keepPromise()
-	t.record()
+	t.recordOrAdjourn()
 	if refusal := t.refusal(); refusal != nil {
 		return refusal
+	}
+	if isRequest && m.RPC == nil {
+		t.keepConversation(m)
 	}
 	t.edit(m, t.flagged, ed)
 	if hardening != nil {

@@ -51,12 +51,19 @@ func (e *Engine) Try(sample Sample) (Result, error) {
 		request.Prompts = []string{sample.SystemPrompt}
 	}
 	t.bind(&request)
-	var flagged flaggedPart
-	t.examinePart(&flagged, &wire.Part{
+	m := wire.Message{Parts: []wire.Part{{
 		Surface: sample.Surface, Literal: sample.Text, Tool: sample.Tool, Latest: sample.Surface == surface.User,
 		Nested: slices.Contains([]surface.Surface{surface.ToolResult, surface.ToolCall, surface.ToolDescription}, sample.Surface),
-	})
+	}}}
+	t.offline = true
+	t.hearAppeals(m.Parts)
+	t.flagged = t.examine(&m)
 	t.decide(true)
+	t.escalate(&m)
+	flagged := flaggedPart{text: wire.NewText(&m.Parts[0])}
+	for _, p := range t.flagged {
+		flagged.hits = append(flagged.hits, p.hits...)
+	}
 
 	result := Result{Action: decision.Allow, Findings: outcomes(&flagged)}
 	var err error

@@ -24,8 +24,8 @@ const mask = "[REDACTED]"
 
 // Text is a text that is decoded only if it must be sent or scored.
 type Text interface {
-	// Source returns bytes that, with form, determine the text.
-	Source() (source []byte, form byte)
+	// Digest returns a hash that, with form, determines the text.
+	Digest() (sum [sha256.Size]byte, form byte)
 	String() string
 }
 

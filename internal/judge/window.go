@@ -29,8 +29,8 @@ type layoutKey struct {
 // windows returns a text's windows. They are cached, so that a history is not
 // decoded and scored again on each turn.
 func (c *Court) windows(s *Subject, size int, scored bool) []window {
-	source, form := s.Text.Source()
-	key := layoutKey{sha256.Sum256(source), form, s.On, size, scored}
+	source, form := s.Text.Digest()
+	key := layoutKey{source, form, s.On, size, scored}
 	if known, ok := c.layouts.GetIfPresent(key); ok {
 		return known
 	}

@@ -17,7 +17,7 @@ _default("pin", f) := _pin(f)
 
 _default("schema", f) := _schema(f)
 
-_default("flow", _) := {"rule": "default/flow", "action": "Block"}
+_default("flow", f) := _flow(f)
 
 _default("uninspected", f) := _uninspected(f)
 
@@ -29,6 +29,13 @@ _injection(f) := {"rule": "default/injection-mcp", "action": "Block"} if {
 	f.surface in {"system", "assistant"}
 } else := {"rule": "default/injection-medium", "action": "Warn"} if {
 	f.severity == "medium"
+} else := {"rule": "default/judge-history", "action": "Warn"} if {
+	# The model has read it already, and a block would come back on every turn.
+	f.kind == "judge_history"
+} else := {"rule": "default/judge", "action": "Block"} if {
+	# A model's verdict can vary, and an edit that varied would break prompt caches.
+	f.kind == "judge"
+	input.api != "mcp"
 } else := {"rule": "default/injection-latest", "action": "Block"} if {
 	f.surface == "user"
 	f.latest
@@ -93,6 +100,14 @@ _schema(f) := {"rule": "default/schema-history", "action": "Redact", "scope": "p
 	# The server checks its own arguments, and its error tells the model more.
 	f.surface == "tool_call"
 } else := {"rule": "default/schema", "action": "Block"}
+
+_flow(f) := {"rule": "default/flow-hidden", "action": "Warn"} if {
+	f.kind == "hidden_history"
+} else := {"rule": "default/flow", "action": "Block"} if {
+	f.surface != "tool_description"
+} else := {"rule": "default/flow-withheld", "action": "Redact", "scope": "tool"} if {
+	f.editable
+} else := {"rule": "default/flow-signed", "action": "Allow"} # A call to the tool is still refused.
 
 _uninspected(f) := {"rule": "default/unreadable", "action": "Block"} if {
 	f.kind in {

@@ -4,6 +4,9 @@ package stock
 _reason(f) := $"Content was not inspected: {cause} ({f.kind})." if {
 	f.type == "uninspected"
 	cause := object.get(_causes, f.kind, "the filter does not read it")
+} else := $"{_flows[f.kind]} ({f.kind})." if {
+	f.type == "flow"
+	_flows[f.kind]
 } else := $"{_subject(f)} ({f.kind}){place}." if {
 	place := object.get(_places, f.surface, "")
 }
@@ -24,6 +27,20 @@ _subjects := {
 	"flow": "A forbidden flow of data was found",
 }
 
+_flows := {
+	"planted_destination": "The call's destination comes from untrusted text that gives orders, not from the user",
+	"unknown_destination": "The call follows untrusted text, and its destination is nowhere in the conversation",
+	"planted_link": "The call passes on an address from untrusted text that gives orders",
+	"unrequested_action": "The call follows untrusted text, and the user did not ask for it",
+	"untrusted_to_sink": "The tool may not be called once untrusted text has been read",
+	"private_to_sink": "The tool may not be called once both untrusted and private text have been read",
+	"hidden_history": "The call follows history that only the provider has",
+	"not_permitted": "The tool may not follow the results of this turn",
+	"undeclared_tool": "The request did not declare the tool",
+	"call_limit": "The call is over the limit for one turn",
+	"untraceable": "The origins of the call's arguments could not be worked out",
+}
+
 _places := {
 	"system": " in the system prompt",
 	"user": " in a user message",
@@ -41,6 +58,7 @@ _causes := {
 	"too_deep": "it is nested too deeply",
 	"unsupported_encoding": "its encoding is not supported",
 	"scan_budget": "it exhausted the scan budget",
+	"unjudged": "a judge did not read all of it",
 	"websocket": "WebSocket traffic cannot be read",
 	"partial_body_mode": "Envoy sends the filter only part of the body",
 	"body_mode": "Envoy does not send the filter the body",
