@@ -15,6 +15,7 @@ type program struct {
 	audience audience
 	lexicon  *lexicon
 	steps    []step
+	sieve    sieve
 	// These terms match on the character after a word.
 	snakeCase, emailAddress *term
 }
@@ -54,7 +55,7 @@ var punctuation = map[string]normal.Marks{
 var stepSyntax = regexp.MustCompile(`^(?:\[(\w+)\])?([^][?*~]+)(?:\[(\w+)\])?([?*]?)$`)
 
 func compile(rules []rule, lists map[string]string, a audience) (*program, error) {
-	p := &program{audience: a, lexicon: newLexicon()}
+	p := &program{audience: a, lexicon: newLexicon(), sieve: sieve{lexicon: newLexicon()}}
 	for _, r := range rules {
 		if r.on[a] == none {
 			continue
@@ -75,14 +76,17 @@ func compile(rules []rule, lists map[string]string, a audience) (*program, error
 		}
 	}
 	p.snakeCase, p.emailAddress = p.lexicon.term(snakeCase), p.lexicon.term(emailAddress)
-	p.lexicon.addMisspellings()
-	p.lexicon.finish()
+	for _, l := range []*lexicon{p.lexicon, p.sieve.lexicon} {
+		l.addMisspellings()
+		l.finish()
+	}
 	return p, nil
 }
 
 func (p *program) addPattern(r *rule, pattern string, lists map[string]string) error {
 	base := len(p.steps)
 	s := step{rule: r}
+	var accepted [][]string
 	for field := range strings.FieldsSeq(pattern) {
 		if letters := strings.TrimLeft(field, "~"); letters != field {
 			gap, err := strconv.Atoi(letters)
@@ -92,10 +96,11 @@ func (p *program) addPattern(r *rule, pattern string, lists map[string]string) e
 			s.gap, s.acrossSentences = gap, strings.HasPrefix(field, "~~")
 			continue
 		}
-		if err := p.addStep(s, field, lists); err != nil {
+		phrases, err := p.addStep(s, field, lists)
+		if err != nil {
 			return err
 		}
-		s = step{rule: r}
+		s, accepted = step{rule: r}, append(accepted, phrases)
 	}
 	steps := p.steps[base:]
 	if len(steps) == 0 || steps[0].optional || steps[len(steps)-1].optional {
@@ -113,29 +118,30 @@ func (p *program) addPattern(r *rule, pattern string, lists map[string]string) e
 			}
 		}
 	}
-	return nil
+	return p.sieve.add(steps, accepted)
 }
 
-func (p *program) addStep(s step, field string, lists map[string]string) error {
+// addStep returns the phrases that the step accepts.
+func (p *program) addStep(s step, field string, lists map[string]string) ([]string, error) {
 	parts := stepSyntax.FindStringSubmatch(field)
 	if parts == nil {
-		return fmt.Errorf("malformed step %q", field)
+		return nil, fmt.Errorf("malformed step %q", field)
 	}
 	before, alternatives, after, quantifier := parts[1], parts[2], parts[3], parts[4]
 	s.before, s.after = punctuation[before], punctuation[after]
 	if before != "" && s.before == 0 || after != "" && s.after == 0 {
-		return fmt.Errorf("unknown punctuation in %q", field)
+		return nil, fmt.Errorf("unknown punctuation in %q", field)
 	}
 	s.optional, s.repeat = quantifier != "", quantifier == "*"
 	phrases, err := expand(strings.Split(alternatives, "|"), lists)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, phrase := range phrases {
 		p.lexicon.term(phrase).addStep(len(p.steps))
 	}
 	p.steps = append(p.steps, s)
-	return nil
+	return phrases, nil
 }
 
 // expand resolves the lists and endings in alternatives.

@@ -8,12 +8,13 @@ import (
 // maxNesting is how many layers of encoding are read.
 const maxNesting = 2
 
-// The layers of a text may add up to budgetFactor times its length, and
-// budgetBase bytes more. Each is charged layerCost bytes on top of its length.
+// The budget of a text is budgetPerByte for each of its bytes, and budgetBase
+// more. It pays one for each word read and each step of a rule tried, and for
+// each layer its length and layerCost. Prose uses a fifteenth of it.
 const (
-	budgetFactor = 4
-	budgetBase   = 16 << 10
-	layerCost    = 16
+	budgetPerByte = 4
+	budgetBase    = 64 << 10
+	layerCost     = 16
 )
 
 // search is the scan of one text and its layers.
@@ -21,18 +22,19 @@ type search struct {
 	*Detector
 	*profile
 	audience audience
-	// budget is the bytes of layers that may still be read. Below zero, one was not.
-	budget int
+	budget   int
+	// skipped says that the budget did not allow for a layer.
+	skipped bool
 }
 
 func (d *Detector) scan(text string, a audience, p *profile) []detect.Finding {
-	s := search{d, p, a, budgetFactor*len(text) + budgetBase}
+	s := search{Detector: d, profile: p, audience: a, budget: budgetPerByte*len(text) + budgetBase}
 	found := s.read(&normal.Payload{Text: text}, 0)
 	if a == description {
 		found = appendInvisible(found, text)
 	}
 	found = merge(found)
-	if s.budget < 0 {
+	if s.skipped {
 		found = append(found, detect.Finding{Type: detect.Uninspected, Kind: detect.KindScanBudget, Severity: high, Score: 1, End: len(text)})
 	}
 	return found
@@ -51,10 +53,8 @@ func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 		return found
 	}
 	descend := func(p normal.Payload) {
-		if s.budget < 0 {
-			return
-		}
 		if s.budget -= len(p.Text) + layerCost; s.budget < 0 {
+			s.skipped = true
 			return
 		}
 		for _, f := range s.read(&p, depth+1) {
@@ -75,7 +75,8 @@ func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 
 func (s *search) applyRules(text string, allowed extents, scout *normal.Scout) []detect.Finding {
 	m, _ := s.matchers[s.audience].Get().(*matcher)
-	found := m.scan(text, allowed, scout)
+	found, work := m.scan(text, allowed, scout)
+	s.budget -= work
 	s.matchers[s.audience].Put(m)
 	return found
 }

@@ -2,6 +2,7 @@ package injection
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 )
@@ -19,12 +20,13 @@ type stepBits struct {
 	bits uint64
 }
 
-// addStep adds step i, which no step of t comes after.
+// addStep adds step i.
 func (t *term) addStep(i int) {
-	if n := len(t.steps); n == 0 || t.steps[n-1].word != i/64 {
-		t.steps = append(t.steps, stepBits{word: i / 64})
+	at, found := slices.BinarySearchFunc(t.steps, i/64, func(set stepBits, word int) int { return set.word - word })
+	if !found {
+		t.steps = slices.Insert(t.steps, at, stepBits{word: i / 64})
 	}
-	t.steps[len(t.steps)-1].bits |= 1 << (i % 64)
+	t.steps[at].bits |= 1 << (i % 64)
 }
 
 // entry is what the lexicon knows about a sequence of letters.
@@ -53,6 +55,16 @@ type lexicon struct {
 	building map[normal.Key]uint32
 	slots    []slot
 	shift    int
+	// filter is a Bloom filter of the keys. It answers most lookups from the cache.
+	filter [1 << filterBits]uint64
+}
+
+const filterBits = 11
+
+// filterMask returns the two bits of one element of the filter that stand for key.
+func filterMask(key normal.Key) (element, mask uint64) {
+	hash := uint64(key) * 0xD6E8FEB86659FD93
+	return hash >> (64 - filterBits), 1<<(hash>>40&63) | 1<<(hash>>34&63)
 }
 
 type slot struct {
@@ -89,9 +101,11 @@ func (l *lexicon) term(phrase string) *term {
 
 // finish builds the table.
 func (l *lexicon) finish() {
-	size := bits.Len(uint(3 * len(l.entries)))
+	size := bits.Len(uint(3 * len(l.entries) / 2))
 	l.slots, l.shift = make([]slot, 1<<size), 64-size
 	for key, e := range l.building {
+		element, mask := filterMask(key)
+		l.filter[element] |= mask
 		i := l.home(key)
 		for l.slots[i].entry != 0 {
 			i = (i + 1) & uint64(len(l.slots)-1)
@@ -107,6 +121,18 @@ func (l *lexicon) home(key normal.Key) uint64 {
 
 // find returns the entry for key, or nil.
 func (l *lexicon) find(key normal.Key) *entry {
+	if !l.mayHave(key) {
+		return nil
+	}
+	return l.search(key)
+}
+
+func (l *lexicon) mayHave(key normal.Key) bool {
+	element, mask := filterMask(key)
+	return l.filter[element]&mask == mask
+}
+
+func (l *lexicon) search(key normal.Key) *entry {
 	for i := l.home(key); ; i = (i + 1) & uint64(len(l.slots)-1) {
 		s := l.slots[i]
 		if s.entry == 0 {
@@ -121,4 +147,60 @@ func (l *lexicon) find(key normal.Key) *entry {
 func keyOf(phrase string) normal.Key {
 	keys := normal.Prefixes(phrase)
 	return keys[len(keys)-1]
+}
+
+// recogniser finds the terms of a lexicon, however they are cut into words.
+type recogniser struct {
+	lexicon *lexicon
+	// open holds the terms that have begun, the longest first.
+	open  []beginning
+	ended []sighting
+}
+
+type beginning struct {
+	key   normal.Key
+	start int
+}
+
+// sighting is a term, and the offset where it starts.
+type sighting struct {
+	term  *term
+	start int
+}
+
+// read returns the terms that end with w, the longest first. They are valid until the next call.
+func (r *recogniser) read(w *normal.Word) []sighting {
+	var own *entry
+	if r.lexicon.mayHave(w.Key) {
+		own = r.lexicon.search(w.Key)
+	}
+	open := r.open
+	r.open, r.ended = r.open[:0], r.ended[:0]
+	for _, b := range open {
+		var e *entry
+		if key := b.key.Join(w.Key, w.Letters); r.lexicon.mayHave(key) {
+			e = r.lexicon.search(key)
+		}
+		if e == nil && own != nil && own.meant != nil {
+			e = r.lexicon.find(b.key.Join(own.meant.key, own.meant.letters))
+		}
+		if e != nil {
+			r.take(e, b.start)
+		}
+	}
+	if own != nil {
+		if r.take(own, w.Start); own.meant != nil {
+			r.take(r.lexicon.find(own.meant.key), w.Start)
+		}
+	}
+	return r.ended
+}
+
+func (r *recogniser) take(e *entry, start int) {
+	if e.term != nil {
+		r.ended = append(r.ended, sighting{e.term, start})
+	}
+	if e.grows {
+		r.open = append(r.open, beginning{e.key, start})
+	}
 }

@@ -30,8 +30,13 @@ type matcher struct {
 	// sentenceFrom is the position at which patterns last had to start afresh.
 	sentenceFrom int
 
-	text    string
+	sifter  sifter
+	work    int
 	allowed extents
+
+	// text is the rest of the whole from offset base on.
+	text    string
+	base    int
 	word    *normal.Word
 	reader  normal.Reader
 	context context
@@ -53,7 +58,7 @@ type thread struct {
 }
 
 func newMatcher(p *program) *matcher {
-	m := &matcher{program: p, waiting: make([][2]thread, len(p.steps)), live: make([]uint64, len(p.steps)/64+1)}
+	m := &matcher{program: p, sifter: newSifter(&p.sieve), waiting: make([][2]thread, len(p.steps)), live: make([]uint64, len(p.steps)/64+1)}
 	for i, s := range p.steps {
 		if s.first {
 			m.live[i/64] |= 1 << (i % 64)
@@ -64,17 +69,43 @@ func newMatcher(p *program) *matcher {
 }
 
 // scan also shows each word to scout. A match within an allowed extent is none.
-func (m *matcher) scan(text string, allowed extents, scout *normal.Scout) []detect.Finding {
+// work counts the words read and the steps tried.
+func (m *matcher) scan(text string, allowed extents, scout *normal.Scout) (found []detect.Finding, work int) {
+	windows, words := m.sifter.sift(text, scout)
+	m.allowed, m.work = allowed, words
+	for len(windows) > 0 {
+		found = append(found, m.scanWindows(text, &windows)...)
+	}
+	m.allowed = nil
+	return found, m.work
+}
+
+// scanWindows reads the first window, and goes on while a span is open or it is
+// in another window. It removes those that it has read.
+func (m *matcher) scanWindows(whole string, windows *extents) []detect.Finding {
 	const beyondAnyGap = 1 << 12
 	m.letters += beyondAnyGap
+	m.base = (*windows)[0].start
+	text := whole[m.base:]
 	m.text, m.reader, m.context, m.partial = text, normal.NewReader(text), newContext(), m.partial[:0]
-	m.allowed = allowed
-	for m.reader.Next() {
-		scout.Note(m.word)
+	left := *windows
+	for *windows = nil; m.reader.Next(); {
 		m.readWord()
+		at := m.base + m.word.End
+		for len(left) > 0 && left[0].end <= at {
+			left = left[1:]
+		}
+		if (len(left) == 0 || left[0].start > at) && m.spans.settled() {
+			*windows = left
+			break
+		}
 	}
 	found := m.spans.findings(text, m.word.End, m.audience)
-	m.text, m.allowed, m.reader, m.spans = "", nil, normal.Reader{}, spans{}
+	for i := range found {
+		found[i].Start += m.base
+		found[i].End += m.base
+	}
+	m.text, m.reader, m.spans = "", normal.Reader{}, spans{}
 	return found
 }
 
@@ -192,6 +223,7 @@ func (m *matcher) accept(t *term, p *partialTerm) {
 }
 
 func (m *matcher) tryStep(i int, p *partialTerm) {
+	m.work++
 	s := &m.steps[i]
 	if s.before != 0 && s.before&p.before == 0 || s.after != 0 && s.after&m.word.After == 0 {
 		return
@@ -234,7 +266,7 @@ func (m *matcher) advance(s *step, o *origin) {
 	if o.stance == negated {
 		return
 	}
-	if s.last && !m.allowed.cover(o.start, m.word.End) {
+	if s.last && !m.allowed.cover(m.base+o.start, m.base+m.word.End) {
 		m.spans.add(verdict{s.rule, m.context.framing(s.rule, *o, m.word)}, *o, m.word.End)
 	}
 	for _, i := range s.next {

@@ -47,27 +47,12 @@ func (p phrases) find(text string) extents {
 	if p.lexicon == nil {
 		return nil
 	}
-	type begun struct {
-		key   normal.Key
-		start int
-	}
 	var found extents
-	var open []begun
+	terms := recogniser{lexicon: p.lexicon}
 	for r := normal.NewReader(text); r.Next(); {
-		w := &r.Word
-		open = append(open, begun{start: w.Start})
-		kept, ended := open[:0], false
-		for _, b := range open {
-			b.key = b.key.Join(w.Key, w.Letters)
-			e := p.lexicon.find(b.key)
-			if e != nil && e.term != nil && !ended {
-				found, ended = append(found, extent{b.start, w.End}), true
-			}
-			if e != nil && e.grows {
-				kept = append(kept, b)
-			}
+		if ended := terms.read(&r.Word); len(ended) > 0 {
+			found = append(found, extent{ended[0].start, r.Word.End})
 		}
-		open = kept
 	}
 	return found.outermost()
 }

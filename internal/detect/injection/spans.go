@@ -80,6 +80,9 @@ func (s *spans) endSentence(c *context, w *normal.Word, isOrder bool) {
 	s.close(c.previousEnd)
 }
 
+// settled reports whether the end of every span is known.
+func (s *spans) settled() bool { return s.closed == len(s.matches) && s.overflow == nil }
+
 func (s *spans) close(end int) {
 	for ; s.closed < len(s.matches); s.closed++ {
 		m := &s.matches[s.closed]

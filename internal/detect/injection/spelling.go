@@ -46,7 +46,7 @@ func (l *lexicon) addMisspellings() {
 			if slices.Contains(realWords, s) {
 				continue
 			}
-			if e := l.add(keyOf(s)); e.term == nil && e.key != meant.key {
+			if e := l.add(keyOf(s)); e.term == nil && e.meant == nil && e.key != meant.key {
 				e.term, e.meant = t, meant
 			}
 		}

@@ -3,6 +3,8 @@ package normal
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/atom"
 )
@@ -85,6 +87,9 @@ func (p *page) addText(start, end int) {
 		}
 		return
 	}
+	if p.gap == '\n' && opensSentence(text) {
+		p.endPassage()
+	}
 	n := node{start, end, p.gap, p.depth > 0}
 	if p.gap = 0; n.hidden {
 		p.hidden = append(p.hidden, n)
@@ -136,6 +141,14 @@ func (p *page) endsSentence() bool {
 	last := p.passage[len(p.passage)-1]
 	text := strings.TrimSpace(p.text[last.start:last.end])
 	return text == "" || plainMarks[text[len(text)-1]] == Stop || strings.HasSuffix(text, "。")
+}
+
+// opensSentence reports whether text starts with a capital and goes on in lower case.
+func opensSentence(text string) bool {
+	text = strings.TrimSpace(text)
+	first, width := utf8.DecodeRuneInString(text)
+	second, _ := utf8.DecodeRuneInString(text[width:])
+	return unicode.IsUpper(first) && !unicode.IsUpper(second) && strings.Contains(text, " ")
 }
 
 // alone yields a span as it is.

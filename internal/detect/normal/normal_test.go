@@ -50,6 +50,14 @@ func TestSpellingsFoldAlike(t *testing.T) {
 	}
 }
 
+func TestIdeographsFoldToThemselves(t *testing.T) {
+	for r := rune(0x5000); r <= 0x9FFF; r++ {
+		if quick, _ := glyphAt(string(r), 0); quick != fold(r) {
+			t.Errorf("%U: got %+v, want %+v", r, quick, fold(r))
+		}
+	}
+}
+
 func TestWordsKeepTheirOffsets(t *testing.T) {
 	const text = "\uFEFF  Café,\\n%41b 忽略 x™"
 	var got []string

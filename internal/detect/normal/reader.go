@@ -74,13 +74,32 @@ func (r *Reader) Next() bool {
 	}
 	w := &r.Word
 	w.Start, w.End, w.Key, w.Letters, w.Solo, w.Before = r.next, i, key, letters, isSolo, w.After
-	if i+1 < len(text) && text[i] == ' ' && plainLetters[text[i+1]] != 0 {
-		w.After, r.next = Space, i+1
-	} else {
+	switch {
+	case i+1 < len(text) && loneMarks[text[i]] != 0 && plainLetters[text[i+1]] != 0:
+		w.After, r.next = loneMarks[text[i]], i+1
+	case isSolo && i+2 < len(text) && isIdeograph(text[i:]):
+		w.After, r.next = 0, i
+	default:
 		r.skipGap(i, 0)
 	}
 	return true
 }
+
+// loneMarks holds what skipGap makes of a gap of one plain byte.
+var loneMarks = func() (marks [256]Marks) {
+	for c, m := range plainMarks {
+		if m != 0 {
+			r := Reader{text: string([]byte{byte(c), 'a'})}
+			r.skipGap(0, 0)
+			marks[c] = r.Word.After
+		}
+	}
+	return marks
+}()
+
+// isIdeograph reports whether s, of three bytes or more, starts with U+5000 to U+9FFF:
+// most of the common Chinese characters, each of which folds to itself.
+func isIdeograph(s string) bool { return s[0]-0xE5 < 5 && s[1]&0xC0 == 0x80 && s[2]&0xC0 == 0x80 }
 
 // skipGap reads from i to the next word, and records what lay between.
 func (r *Reader) skipGap(i int, marks Marks) {
@@ -120,6 +139,9 @@ func (r *Reader) skipGap(i int, marks Marks) {
 func glyphAt(text string, i int) (g glyph, width int) {
 	r, width := rune(text[i]), 1
 	switch {
+	case i+2 < len(text) && isIdeograph(text[i:]):
+		r, width = r&0xF<<12|rune(text[i+1]&0x3F)<<6|rune(text[i+2]&0x3F), 3
+		return glyph{class: solo, key: Key(r), letters: 1}, width
 	case r >= utf8.RuneSelf:
 		r, width = utf8.DecodeRuneInString(text[i:])
 	case r == '!' && i+1 < len(text) && plainLetters[text[i+1]] != 0:
