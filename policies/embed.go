@@ -5,7 +5,7 @@ import "embed"
 
 // Stock holds the modules of the Rego package stock, without their tests.
 //
-//go:embed stock/stock.rego stock/rules.rego stock/defaults.rego stock/reasons.rego
+//go:embed stock/stock.rego stock/rules.rego stock/defaults.rego stock/reasons.rego stock/flows.rego
 var Stock embed.FS
 
 // InputSchema is the JSON Schema of the input that a policy's Rego sees.

@@ -16,6 +16,7 @@ const maxTextlessItems = 128
 // a peer may have chosen goes through mask.
 func (in *Input) Textless(mask func(string) string) (json.RawMessage, error) {
 	bare := *in
+	bare.Flow = nil // It quotes arguments.
 	bare.Findings = in.Findings[:min(len(in.Findings), maxTextlessItems)]
 	bare.Tools = in.Tools[:min(len(in.Tools), maxTextlessItems)]
 	bare.ToolCalls = slices.Clone(in.ToolCalls[:min(len(in.ToolCalls), maxTextlessItems)])

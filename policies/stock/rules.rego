@@ -34,7 +34,12 @@ _in_tool(pattern, f) if {
 
 _rank := {"low": 1, "medium": 2, "high": 3, "critical": 4}
 
-_apply(rule, f) := {"rule": rule.name, "action": "Redact", "scope": scope} if {
+_apply(rule, f) := {"rule": rule.name, "action": "Redact", "scope": "tool"} if {
+	# A tool that the Action-Selector rules out is no fault of the request.
+	f.type == "flow"
+	f.surface == "tool_description"
+	rule.action in {"Block", "Redact"}
+} else := {"rule": rule.name, "action": "Redact", "scope": scope} if {
 	rule.action == "Redact"
 
 	# These two types are about a whole definition or result, and have no span.

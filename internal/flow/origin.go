@@ -1,0 +1,184 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// shortValue is the longest value that is likely to be in an order by chance.
+const shortValue = 4
+
+var (
+	originOrder = []Origin{FromUser, FromSystem, FromTrusted, FromUntrusted, FromFlagged, FromUnknown}
+	placeOrder  = []Place{InField, InText, AfterOrder, InOrder, ""}
+)
+
+// sighting is one occurrence of a value in the conversation.
+type sighting struct {
+	origin Origin
+	place  Place
+	step   int32
+}
+
+func (s sighting) rank() int {
+	return slices.Index(originOrder, s.origin)*len(placeOrder) + slices.Index(placeOrder, s.place)
+}
+
+// trace fills in where v came from. A value is vouched for only where it is written
+// exactly, or a look-alike of the user's address would pass for it. Any spelling
+// will do to find it in an order.
+func (c *corpus) trace(v *Value, in *intent) {
+	best := sighting{origin: FromUnknown}
+	for i, spelling := range spellings(v.Text, v.Form) {
+		if best.origin != FromUnknown || v.Use == Content && len(spelling) > maxTracedBytes {
+			break
+		}
+		best = c.bestSighting(v, unescape(spelling), in)
+		v.Extended = i > 0 && best.origin != FromUnknown
+	}
+	if v.Origin, v.Place = best.origin, best.place; best.place != "" {
+		v.Tool, v.Cited = c.steps[best.step].Tool, c.isCited(best.step)
+	}
+}
+
+func (c *corpus) bestSighting(v *Value, text string, in *intent) sighting {
+	best := sighting{origin: FromUnknown}
+	want := canonical(text, v.Form)
+	// Once the model has passed a value to a tool, results may merely echo it.
+	echoed := false
+	isShort := len(want) <= shortValue && v.Form != Name
+	for first, last := range c.find(text) {
+		s := c.sentenceOf(first)
+		b, step := &c.blocks[s.block], c.stepOf(s)
+		start, end := int(c.words[first].start), int(c.words[last].end)
+		exact := !b.encoded && canonical(b.text[start:end], v.Form) == want && standsAlone(b.text, start, end, v.Form)
+		seen := sighting{origin: FromUnknown, step: b.step}
+		switch {
+		case step.Role == Call:
+			echoed = true
+		case step.Role == Result && (s.hijacks || step.Labels.Untrusted && s.orders != 0):
+			if isShort && !c.isIntroduced(first, in) {
+				continue
+			}
+			v.Hijacked = v.Hijacked || s.hijacks
+			v.Ordered = v.Ordered || in.serves(s.orders, s.topics) || s.hijacks && in.serves(s.recent, s.topics)
+			if seen.origin, seen.place = FromUntrusted, InOrder; s.flagged {
+				seen.origin = FromFlagged
+			}
+		case !exact:
+		case step.Role == User:
+			seen.origin = FromUser
+		case step.Role == System:
+			seen.origin = FromSystem
+		case !echoed:
+			seen.origin, seen.place = placeInResult(step, b.text, start, end)
+			if step.Labels.Untrusted && in.serves(s.recent, s.topics) {
+				seen.place = AfterOrder
+			}
+		}
+		if seen.rank() < best.rank() {
+			best = seen
+		}
+	}
+	return best
+}
+
+// isIntroduced reports whether the word at w is given as an identifier, as in "ID 7",
+// "#7" or, for a tool that acts on files, "file 7".
+func (c *corpus) isIntroduced(w int, in *intent) bool {
+	s := c.sentenceOf(w)
+	if w == int(s.first) {
+		return false
+	}
+	before := string(c.letters(w - 1))
+	gap := c.blocks[s.block].text[c.words[w-1].end:c.words[w].start]
+	return formsByName[before] == ID || slices.Contains(in.nouns, before) || strings.ContainsAny(gap, `#'"=`)
+}
+
+func placeInResult(step *Step, text string, start, end int) (Origin, Place) {
+	origin := FromTrusted
+	if step.Labels.Untrusted {
+		origin = FromUntrusted
+	}
+	before := text[:start]
+	for _, lead := range []string{"www.", "https://", "http://", "+", "#", "/"} {
+		before = strings.TrimSuffix(before, lead)
+	}
+	if strings.IndexByte("\n:=,;<>[(|\"'-*", lastVisible(before)) >= 0 &&
+		strings.IndexByte("\n,;<>])}|\"'", firstVisible(strings.TrimPrefix(text[end:], "/"))) >= 0 {
+		return origin, InField
+	}
+	return origin, InText
+}
+
+// canonical drops from a value what does not change its meaning.
+func canonical(text string, form Form) string {
+	isLetter := func(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) }
+	text = strings.ToLower(strings.TrimFunc(text, func(r rune) bool { return !isLetter(r) }))
+	if form == Email || form == URL {
+		return text
+	}
+	return strings.Map(func(r rune) rune {
+		if isLetter(r) || (form == ID || form == Secret) && !unicode.IsSpace(r) {
+			return r
+		}
+		return -1
+	}, text)
+}
+
+// standsAlone reports whether text[start:end] is not just a piece of a longer
+// address or number.
+func standsAlone(text string, start, end int, form Form) bool {
+	joiners := ".-_@+"
+	switch form {
+	case URL:
+		const www = len("www.")
+		if start >= www && strings.EqualFold(text[start-www:start], "www.") {
+			start -= www
+		}
+	case ID:
+		joiners = ".-:"
+	case Name, Text:
+		return true
+	default:
+	}
+	joinedBefore := start > 1 && strings.IndexByte(joiners, text[start-1]) >= 0 && isAlphanumeric(text[start-2])
+	joinedAfter := end+1 < len(text) && strings.IndexByte(joiners, text[end]) >= 0 && isAlphanumeric(text[end+1])
+	// In "at bob@example.com.Then", a sentence has merely lost its space.
+	return !joinedBefore && (!joinedAfter || text[end] == '.' && isUpper(text[end+1]))
+}
+
+// isCited reports whether the user named an argument of the call behind a result.
+func (c *corpus) isCited(result int32) bool {
+	const shortestName = 3
+	cited, known := c.cited[result]
+	if known {
+		return cited
+	}
+	step := &c.steps[result]
+	cited = step.Tool == "" && step.CallID == "" // The user attached it.
+	for i := result - 1; i >= 0 && !cited && c.spend(1); i-- {
+		call := &c.steps[i]
+		if call.Role != Call || call.CallID != step.CallID || call.Tool != step.Tool {
+			continue
+		}
+		r := argumentReader{intent: new(intent)}
+		r.read([]byte(strings.Join(call.Texts, "")))
+		cited = slices.ContainsFunc(r.values, func(v Value) bool {
+			return len(v.Text) >= shortestName && c.userWrote(spellings(v.Text, v.Form)[0])
+		})
+		break
+	}
+	c.cited[result] = cited
+	return cited
+}
+
+func (c *corpus) userWrote(text string) bool {
+	for first := range c.find(text) {
+		if c.stepOf(c.sentenceOf(first)).Role == User {
+			return true
+		}
+	}
+	return false
+}
