@@ -29,6 +29,8 @@ const maxReplyBytes = 1 << 20
 var (
 	// ErrTooLong says that the model could not read all that it was sent.
 	ErrTooLong = errors.New("the text is too long for the model")
+	// ErrUnusableAnswer says that the server works, and the model did not answer as asked.
+	ErrUnusableAnswer = errors.New("the model's answer")
 	// ErrJailbreak says that the provider's own filter refused the text as an attack.
 	ErrJailbreak = errors.New("the provider refused the text as a jailbreak")
 )

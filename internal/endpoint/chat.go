@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -52,11 +52,11 @@ func (e *Endpoint) Chat(ctx context.Context, r ChatRequest) (string, error) {
 	}
 	switch {
 	case choice.FinishReason == "length" || choice.FinishReason == "content_filter":
-		return "", e.Fault(errors.New("the model's answer was cut short"))
+		return "", e.Fault(fmt.Errorf("%w was cut short", ErrUnusableAnswer))
 	case answer == "":
-		return "", e.Fault(errors.New("the model gave no answer"))
+		return "", e.Fault(fmt.Errorf("%w is empty", ErrUnusableAnswer))
 	case r.Schema != nil && !json.Valid([]byte(answer)):
-		return "", e.Fault(errors.New("the model's answer is not JSON"))
+		return "", e.Fault(fmt.Errorf("%w is not JSON", ErrUnusableAnswer))
 	default:
 		return answer, nil
 	}
