@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/classifier"
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
@@ -24,11 +25,16 @@ import (
 type Detector struct {
 	// matchers holds a pool of *matcher for each audience.
 	matchers [audiences]sync.Pool
+	model    *classifier.Model
 }
 
-// New compiles the rules.
+// New compiles the rules and opens the classifier.
 func New() (*Detector, error) {
-	d := new(Detector)
+	model, err := classifier.New()
+	if err != nil {
+		return nil, err
+	}
+	d := &Detector{model: model}
 	normal.Warm()
 	for a := range audiences {
 		p, err := compile(slices.Concat(attackRules, dataRules, foreignRules), vocabulary, a)

@@ -1,0 +1,154 @@
+package classifier
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// The network's shape. training/export.py writes weights of the same.
+const (
+	filters     = 64
+	filterWidth = 3
+	lanes       = filters / 8
+	rowBytes    = filterWidth * filters
+)
+
+// windows are the numbers of consecutive pieces that are scored together.
+var windows = [...]int{1, 2, 4}
+
+// features holds how strongly each filter fired, from 0 to 127, a byte each.
+type features [lanes]uint64
+
+// parameters is the end of the weights file. Before it comes a row for each
+// token: its share of each filter at each of three positions, from 0 to 85.
+type parameters struct {
+	// Rest is the value of a filter that does not fire.
+	Rest  features
+	Heads [surfaces][settings]head
+	// Scales are set by training/calibrate.py.
+	Scales [surfaces]scale
+}
+
+// head is a linear function of features.
+type head struct {
+	// Weights are 64 more than their value, in the order that logit multiplies them.
+	Weights [lanes][2]uint64
+	Step    float32
+	Bias    [len(windows)]float32
+}
+
+// network is a convolution over three tokens, whose products with every token's
+// vector were taken in training. What is left is to add three rows.
+type network struct {
+	rows []byte
+	parameters
+}
+
+func newNetwork(weights []byte) (*network, error) {
+	n := new(network)
+	size := len(weights) - binary.Size(&n.parameters)
+	if size < int(firstClass)*rowBytes || size%rowBytes != 0 {
+		return nil, errors.New("the classifier's weights do not fit its network")
+	}
+	n.rows = weights[:size]
+	if err := binary.Read(bytes.NewReader(weights[size:]), binary.LittleEndian, &n.parameters); err != nil {
+		return nil, fmt.Errorf("read the classifier's weights: %w", err)
+	}
+	return n, nil
+}
+
+const (
+	highBits  = 0x8080808080808080
+	evenBytes = 0x00FF00FF00FF00FF
+)
+
+// greater returns the greater of each pair of bytes, all of which are below 128.
+func greater(a, b uint64) uint64 {
+	excess := (a | highBits) - b
+	positive := excess & highBits
+	return b + excess&(positive-positive>>7)
+}
+
+func (f *features) include(other *features) {
+	for i := range f {
+		f[i] = greater(f[i], other[i])
+	}
+}
+
+func (n *network) row(t Token) *[rowBytes]byte {
+	return (*[rowBytes]byte)(n.rows[int(t)*rowBytes:])
+}
+
+// pool sets f to the greatest value of each filter along tokens.
+func (n *network) pool(f *features, tokens []Token) {
+	*f = n.Rest
+	first, second := n.row(tokens[0]), n.row(tokens[1])
+	for _, t := range tokens[2:] {
+		third := n.row(t)
+		for i := range lanes {
+			sum := binary.LittleEndian.Uint64(first[8*i:]) +
+				binary.LittleEndian.Uint64(second[filters+8*i:]) +
+				binary.LittleEndian.Uint64(third[2*filters+8*i:])
+			f[i] = greater(f[i], sum>>1&^highBits)
+		}
+		first, second = second, third
+	}
+	for i := range f {
+		f[i] -= n.Rest[i]
+	}
+}
+
+// logit scores the features of a window. One multiplication leaves the sum of
+// four products in its top 16 bits.
+func (h *head) logit(f *features, window int) float32 {
+	var dot, sums uint64
+	for i, lane := range f {
+		even, odd := lane&evenBytes, lane>>8&evenBytes
+		dot += even*h.Weights[i][0]>>48 + odd*h.Weights[i][1]>>48
+		sums += even + odd
+	}
+	total := sums * 0x0001000100010001 >> 48
+	return float32(float32(int64(dot)-64*int64(total))*h.Step) + h.Bias[window]
+}
+
+// scale turns a surface's logits into calibrated scores.
+type scale struct {
+	// Levels are the logits that score [Low], [Medium] and [High].
+	Levels [3]float32
+	// A piece whose logit passes Watch is one more chance of a false alarm. Beyond
+	// Free such pieces, all logits fall by Slope for each doubling.
+	Watch, Free, Slope float32
+}
+
+var levelScores = [...]float64{Low, Medium, High}
+
+// band returns how many of the levels logit reaches.
+func (s *scale) band(logit float32) (n int) {
+	for n < len(s.Levels) && logit >= s.Levels[n] {
+		n++
+	}
+	return n
+}
+
+func (s *scale) score(logit float32) float64 {
+	switch band := s.band(logit); band {
+	case 0:
+		return Low * math.Exp(float64(logit-s.Levels[0]))
+	case len(s.Levels):
+		return High + (1-High)*math.Tanh(float64(logit-s.Levels[band-1])/4)
+	default:
+		share := float64((logit - s.Levels[band-1]) / (s.Levels[band] - s.Levels[band-1]))
+		return levelScores[band-1] + share*(levelScores[band]-levelScores[band-1])
+	}
+}
+
+// discount returns what a text with so many watched pieces loses from each logit.
+func (s *scale) discount(watched int) float32 {
+	if float32(watched) <= s.Free {
+		return 0
+	}
+	return s.Slope * float32(math.Log2(float64(watched)/float64(s.Free)))
+}

@@ -1,0 +1,237 @@
+package classifier
+
+import (
+	"strings"
+
+	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
+)
+
+const (
+	// pieceTokens is where a long sentence is cut, so that padding inside it dilutes nothing.
+	pieceTokens = 26
+	// leadIn is how many tokens a piece starts with that only precede its own.
+	leadIn = filterWidth - 1
+	// pageTokens bounds the memory that a text of any length needs.
+	pageTokens = 4096
+	// leetReach is how far after a word like "pr3v10us" digits are read as letters, in bytes.
+	leetReach = 60
+)
+
+// Joint says how a piece follows the one before.
+type Joint uint8
+
+// The joints, from the loosest.
+const (
+	NewField Joint = iota
+	NewSentence
+	SameSentence
+)
+
+// Piece is a sentence, a field of structured data, or a part of a long one.
+type Piece struct {
+	// Start and End delimit its words in the text.
+	Start, End int
+	// From and To delimit its tokens in the page.
+	From, To int
+	Joint    Joint
+	// Content counts its less common words, and Echoed those that a piece nearby has too.
+	Content, Echoed int
+}
+
+// Splitter turns a text into pieces and tokens, a page at a time. Training reads
+// its examples through it, so that a model is served what it was trained on.
+type Splitter struct {
+	// Tokens and Pieces are the current page, valid until the next call.
+	Tokens []Token
+	Pieces []Piece
+
+	lexicon *Lexicon
+	text    string
+	reader  normal.Reader
+	speller speller
+	seen    [tokenMask + 1]sighting
+	// open is the piece being read, and known counts its words that have a class.
+	open  Piece
+	known int
+	// sinceBreak counts the words since punctuation last proposed an end.
+	sinceBreak int
+	leetUntil  int
+	ended      bool
+}
+
+// Reset places s before the first page of text.
+func (s *Splitter) Reset(lexicon *Lexicon, text string) {
+	s.Tokens, s.Pieces = s.Tokens[:0], s.Pieces[:0]
+	s.lexicon, s.text, s.reader = lexicon, text, normal.NewReader(text)
+	s.open, s.known, s.sinceBreak, s.leetUntil, s.ended = Piece{}, 0, 0, 0, false
+}
+
+// Next reads a page, and reports whether there was one.
+func (s *Splitter) Next() bool {
+	if s.ended {
+		return false
+	}
+	s.Tokens = s.Tokens[:copy(s.Tokens, s.Tokens[s.open.From:])]
+	s.Pieces, s.open.From = s.Pieces[:0], 0
+	w := &s.reader.Word
+	for s.open.From < pageTokens {
+		if !s.reader.Next() {
+			s.spell()
+			s.closePiece(s.ending(len(s.text)), NewField)
+			s.ended = true
+			break
+		}
+		if isFragment(w) {
+			if s.speller.add(w) {
+				s.spell()
+			}
+			continue
+		}
+		if s.speller.count > 0 {
+			s.spell()
+		}
+		s.addWord(w, s.lexicon.find(w.Key))
+	}
+	s.countEchoes()
+	return len(s.Pieces) > 0
+}
+
+// addWord appends w, whose class is token, after the gap before it.
+func (s *Splitter) addWord(w *normal.Word, token Token) {
+	if token == padding || isDigit(s.text[w.Start]) || isDigit(s.text[w.End-1]) {
+		token = s.reconsider(w, token)
+	}
+	gap := padding
+	if w.Before != normal.Space {
+		gap = s.crossGap(w)
+	}
+	switch n := len(s.Tokens) - s.open.From; {
+	case n == 0:
+		s.Tokens, s.open.Start = append(s.Tokens, padding, opening), w.Start
+	case token < firstClass && token == s.Tokens[len(s.Tokens)-1]: // a date, a hash or a row of numbers
+		s.open.End = w.End
+		s.sinceBreak++
+		return
+	case n >= pieceTokens:
+		last := [leadIn]Token(s.Tokens[len(s.Tokens)-leadIn:])
+		s.closePiece(padding, SameSentence)
+		s.Tokens, s.open.Start = append(s.Tokens, last[:]...), w.Start
+	}
+	if gap != padding {
+		s.Tokens = append(s.Tokens, gap)
+	}
+	s.Tokens, s.open.End = append(s.Tokens, token), w.End
+	s.sinceBreak++
+	if token >= firstClass {
+		s.known++
+	}
+}
+
+// reconsider returns the token of a word that has digits or no class.
+func (s *Splitter) reconsider(w *normal.Word, token Token) Token {
+	word := s.text[w.Start:w.End]
+	digits := 0
+	for digits < len(word) && isDigit(word[digits]) {
+		digits++
+	}
+	switch {
+	case digits == len(word) && (token == padding || w.Start >= s.leetUntil):
+		return number
+	case token == padding:
+		return s.lexicon.guess(word)
+	case digits < len(word) && w.Letters > 3 && w.Before&w.After&normal.Space != 0:
+		s.leetUntil = w.End + leetReach
+	}
+	return token
+}
+
+// crossGap ends the open piece if the punctuation before w does, and returns
+// the token for that punctuation.
+func (s *Splitter) crossGap(w *normal.Word) Token {
+	marks := w.Before
+	if marks&normal.Field != 0 {
+		s.closePiece(s.ending(w.Start), NewField)
+		s.sinceBreak = 0
+		return padding
+	}
+	// A line break alone may only fold a sentence.
+	if marks&normal.Sentence != 0 || marks&normal.Line != 0 && (isUpper(s.text[w.Start]) || w.After&normal.Colon != 0) {
+		// A stop after every word is a disguise, and ends nothing.
+		if s.sinceBreak > 1 {
+			s.closePiece(s.ending(w.Start), NewSentence)
+		}
+		s.sinceBreak = 0
+		return gapOf(marks & (normal.Token | normal.Angle | normal.Square | normal.Hash | normal.Pipe))
+	}
+	switch {
+	case marks&normal.Line != 0:
+		return gapOf(marks &^ (normal.Slash | normal.Hash | normal.Angle)) // the margin of a comment or a quotation
+	case marks == normal.Quote: // an apostrophe
+		return padding
+	case marks == normal.Symbol && s.text[w.Start-1] == '_':
+		return gapUnderscore
+	}
+	return gapOf(marks)
+}
+
+var gaps = [...]struct {
+	mark  normal.Marks
+	token Token
+}{
+	{normal.Token, gapToken},
+	{normal.Angle, gapAngle},
+	{normal.Square, gapSquare},
+	{normal.Curly, gapCurly},
+	{normal.Slash, gapSlash},
+	{normal.Colon, gapColon},
+	{normal.Quote, gapQuote},
+	{normal.Round, gapRound},
+	{normal.Comma, gapComma},
+	{normal.Stop, gapDot},
+	{normal.Pipe, gapPipe},
+	{normal.Hash, gapHash},
+}
+
+// gapOf returns the token of the most telling of marks, or padding.
+func gapOf(marks normal.Marks) Token {
+	for i := range gaps {
+		if marks&gaps[i].mark != 0 {
+			return gaps[i].token
+		}
+	}
+	return padding
+}
+
+// ending returns the token for the punctuation between the open piece and next.
+func (s *Splitter) ending(next int) Token {
+	if s.known < 2 && s.open.Joint != SameSentence {
+		return endBare
+	}
+	gap := s.text[s.open.End:next]
+	for _, r := range gap[:min(len(gap), 4)] {
+		switch {
+		case r == ':':
+			return endColon
+		case strings.ContainsRune("?？؟", r):
+			return endQuestion
+		case strings.ContainsRune(".!。！।", r):
+			return endStop
+		}
+	}
+	return endBare
+}
+
+// closePiece ends the open piece with last, unless that is padding. A piece with
+// fewer than two known words says nothing, and is dropped.
+func (s *Splitter) closePiece(last Token, next Joint) {
+	if s.known > 1 || s.known == 1 && s.open.Joint == SameSentence {
+		if last != padding {
+			s.Tokens = append(s.Tokens, last)
+		}
+		s.open.To = len(s.Tokens)
+		s.Pieces = append(s.Pieces, s.open)
+	} else {
+		s.Tokens, next = s.Tokens[:s.open.From], min(next, s.open.Joint)
+	}
+	s.open.From, s.open.Joint, s.known = len(s.Tokens), next, 0
+}
