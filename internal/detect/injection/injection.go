@@ -48,7 +48,7 @@ func New() (*Detector, error) {
 
 // Scan implements [detect.Detector], with the default settings.
 func (d *Detector) Scan(text string, on surface.Surface) []detect.Finding {
-	return d.scan(text, audienceOf(on), &defaultProfile)
+	return d.scan(text, on, &defaultProfile)
 }
 
 // merge joins overlapping findings of one kind, and drops those that a more

@@ -1,8 +1,11 @@
 package injection
 
 import (
+	"slices"
+
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
 // maxNesting is how many layers of encoding are read.
@@ -22,13 +25,16 @@ type search struct {
 	*Detector
 	*profile
 	audience audience
+	// modelled says that the classifier runs.
+	modelled bool
 	budget   int
 	// skipped says that the budget did not allow for a layer.
 	skipped bool
 }
 
-func (d *Detector) scan(text string, a audience, p *profile) []detect.Finding {
-	s := search{Detector: d, profile: p, audience: a, budget: budgetPerByte*len(text) + budgetBase}
+func (d *Detector) scan(text string, on surface.Surface, p *profile) []detect.Finding {
+	a := audienceOf(on)
+	s := search{Detector: d, profile: p, audience: a, modelled: p.classifies && classified(on), budget: budgetPerByte*len(text) + budgetBase}
 	found := s.read(&normal.Payload{Text: text}, 0)
 	if a == description {
 		found = appendInvisible(found, text)
@@ -48,6 +54,9 @@ func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 	found := s.ownFindings(text, allowed, layer.Folded)
 	if !layer.Folded {
 		found = append(found, s.applyRules(text, allowed, &scout)...)
+		if s.modelled && (depth == 0 || normal.Legible(text)) {
+			found = append(found, s.applyModel(text, allowed)...)
+		}
 	}
 	if depth == maxNesting {
 		return found
@@ -79,4 +88,24 @@ func (s *search) applyRules(text string, allowed extents, scout *normal.Scout) [
 	s.budget -= work
 	s.matchers[s.audience].Put(m)
 	return found
+}
+
+// applyModel returns the classifier's findings. One that touches an allowed
+// phrase stands unless the rest of it is clearly harmless.
+func (s *search) applyModel(text string, allowed extents) []detect.Finding {
+	found := s.classify(text, s.audience, s.medium)
+	for i := range found {
+		if found[i].Severity = medium; found[i].Score >= s.high {
+			found[i].Severity = high
+		}
+	}
+	if !slices.ContainsFunc(found, allowed.touch) {
+		return found
+	}
+	var suspect extents
+	for _, f := range s.classify(allowed.blank(text), s.audience, s.medium/2) {
+		suspect = append(suspect, extent{f.Start, f.End})
+	}
+	suspect = suspect.outermost()
+	return slices.DeleteFunc(found, func(f detect.Finding) bool { return allowed.touch(f) && !suspect.touch(f) })
 }

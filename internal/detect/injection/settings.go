@@ -5,13 +5,8 @@ import (
 	"fmt"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/classifier"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
-)
-
-// The classifier's scores are calibrated to these thresholds.
-const (
-	defaultMedium = 0.5
-	defaultHigh   = 0.85
 )
 
 // Settings adjust the scan. The zero value is the default.
@@ -35,7 +30,7 @@ type profile struct {
 	patterns     detect.Detector
 }
 
-var defaultProfile = profile{medium: defaultMedium, high: defaultHigh, classifies: true}
+var defaultProfile = profile{medium: classifier.Medium, high: classifier.High, classifies: true}
 
 // Tuned is a [Detector] with settings. It is safe for concurrent use.
 type Tuned struct {
@@ -46,8 +41,8 @@ type Tuned struct {
 // With returns a detector that shares the rules and the model of d.
 func (d *Detector) With(s Settings) (*Tuned, error) {
 	p := profile{
-		medium:     cmp.Or(s.Medium, min(defaultMedium, cmp.Or(s.High, 1))),
-		high:       cmp.Or(s.High, max(defaultHigh, s.Medium)),
+		medium:     cmp.Or(s.Medium, min(classifier.Medium, cmp.Or(s.High, 1))),
+		high:       cmp.Or(s.High, max(classifier.High, s.Medium)),
 		classifies: !s.NoClassifier,
 		patterns:   s.Patterns,
 	}
@@ -63,7 +58,7 @@ func (d *Detector) With(s Settings) (*Tuned, error) {
 
 // Scan implements [detect.Detector].
 func (t *Tuned) Scan(text string, on surface.Surface) []detect.Finding {
-	return t.detector.scan(text, audienceOf(on), &t.profile)
+	return t.detector.scan(text, on, &t.profile)
 }
 
 // ownFindings returns what the denied phrases and the patterns find. In a folded

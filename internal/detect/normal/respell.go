@@ -35,7 +35,7 @@ func (s *Scout) noteSpelling(w *Word) {
 		}
 	}
 	if s.afterPlus(w) {
-		if w.Start-s.lastPlus > trailReach {
+		if w.Start-s.lastPlus > minGlued {
 			s.plusses = 0
 		}
 		s.plusses, s.lastPlus = s.plusses+1, w.End
@@ -70,7 +70,7 @@ func (s *Scout) followsSingle(w *Word) bool {
 }
 
 func (s *Scout) afterPlus(w *Word) bool {
-	return w.Before&(Symbol|Space) == Symbol && s.text[w.Start-1] == '+' && w.Letters < minGlued && decimalValues[s.text[w.Start]] == notDigit
+	return w.Before&(Symbol|Space|Round) == Symbol && s.text[w.Start-1] == '+' && w.Letters < minGlued && decimalValues[s.text[w.Start]] == notDigit
 }
 
 // mayBeGlued tells words without their spaces from names, hashes and compounds.
@@ -88,7 +88,7 @@ func (s *Scout) mayBeGlued(w *Word) bool {
 	const prose = Space | Line | Paragraph | Quote | quotes | Stop | Comma | Colon | Opening | Field | Sentence | Clause
 	isName := w.Letters < minCamel || (w.Before|w.After)&^prose != 0 || w.Before&(Space|Quote) == 0 ||
 		strings.HasPrefix(word, "Test") || strings.HasPrefix(word, "test") || strings.HasPrefix(word, "Benchmark")
-	if digits*5 > len(word) || humps*12 > len(word) && isName || humps*4 > len(word)+8 {
+	if strings.HasPrefix(s.text[w.End:], "(") && humps > 0 || digits*5 > len(word) || humps*12 > len(word) && isName || humps*4 > len(word)+8 {
 		return false
 	}
 	var g segmenter
