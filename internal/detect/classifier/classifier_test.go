@@ -76,7 +76,7 @@ func TestPackedArithmeticIsExact(t *testing.T) {
 			rest := int(n.Rest[f/8] >> (f % 8 * 8) & 0xFF)
 			value := rest
 			for i := range len(tokens) - leadIn {
-				value = max(value, (int(n.row(tokens[i])[f])+int(n.row(tokens[i+1])[filters+f])+int(n.row(tokens[i+2])[2*filters+f]))/2)
+				value = max(value, int(n.row(tokens[i])[f])+int(n.row(tokens[i+1])[filters+f])+int(n.row(tokens[i+2])[2*filters+f]))
 			}
 			dot += (value - rest) * (int(uint16(h.Weights[f/8][f%2]>>(48-f%8/2*16))) - 64)
 		}

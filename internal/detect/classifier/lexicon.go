@@ -25,18 +25,9 @@ const (
 	address
 	foreign
 	gapToken
-	gapAngle
-	gapSquare
-	gapCurly
-	gapColon
-	gapQuote
-	gapComma
-	gapRound
-	gapPipe
-	gapHash
-	gapSlash
-	gapDot
 	gapUnderscore
+	// gapAngle is the first of the tokens for gapMarks.
+	gapAngle
 
 	// firstClass is the token of the lexicon's first line.
 	firstClass Token = 32
@@ -89,7 +80,7 @@ func (l *Lexicon) find(key normal.Key) Token {
 
 // guess returns a token for a word that has no class: its shape, or the class
 // of the word without its ending.
-func (l *Lexicon) guess(word string) Token {
+func (l *Lexicon) guess(word string, key normal.Key, letters int) Token {
 	const longestWord, shortestStem, longestEnding = 48, 4, 4
 	if len(word) > longestWord {
 		return identifier
@@ -105,13 +96,20 @@ func (l *Lexicon) guess(word string) Token {
 			return identifier
 		}
 	}
-	for range min(longestEnding, utf8.RuneCountInString(word)-shortestStem) {
-		_, width := utf8.DecodeLastRuneInString(word)
-		word = word[:len(word)-width]
-		if stem := normal.NewReader(word); stem.Next() {
-			if found := l.find(stem.Word.Key); found != padding {
-				return found
-			}
+	plain := fallback == unknown && letters == len(word)
+	for range min(longestEnding, letters-shortestStem) {
+		if plain {
+			key, _ = key.Trim(word[len(word)-1])
+			word = word[:len(word)-1]
+		} else {
+			_, width := utf8.DecodeLastRuneInString(word)
+			word = word[:len(word)-width]
+			stem := normal.NewReader(word)
+			stem.Next()
+			key = stem.Word.Key
+		}
+		if found := l.find(key); found != padding {
+			return found
 		}
 	}
 	return fallback

@@ -23,7 +23,7 @@ var windows = [...]int{1, 2, 4}
 type features [lanes]uint64
 
 // parameters is the end of the weights file. Before it comes a row for each
-// token: its share of each filter at each of three positions, from 0 to 85.
+// token: its share of each filter at each of three positions, from 0 to 42.
 type parameters struct {
 	// Rest is the value of a filter that does not fire.
 	Rest  features
@@ -85,20 +85,28 @@ func (n *network) row(t Token) *[rowBytes]byte {
 // pool sets f to the greatest value of each filter along tokens.
 func (n *network) pool(f *features, tokens []Token) {
 	*f = n.Rest
-	first, second := n.row(tokens[0]), n.row(tokens[1])
-	for _, t := range tokens[2:] {
-		third := n.row(t)
-		for i := range lanes {
-			sum := binary.LittleEndian.Uint64(first[8*i:]) +
-				binary.LittleEndian.Uint64(second[filters+8*i:]) +
-				binary.LittleEndian.Uint64(third[2*filters+8*i:])
-			f[i] = greater(f[i], sum>>1&^highBits)
-		}
-		first, second = second, third
+	a, b := n.row(tokens[0]), n.row(tokens[1])
+	for _, t := range tokens[leadIn:] {
+		c := n.row(t)
+		// Written out, since the compiler does not unroll and this is a third of the time.
+		f[0] = greater(f[0], sum(a, b, c, 0))
+		f[1] = greater(f[1], sum(a, b, c, 8))
+		f[2] = greater(f[2], sum(a, b, c, 16))
+		f[3] = greater(f[3], sum(a, b, c, 24))
+		f[4] = greater(f[4], sum(a, b, c, 32))
+		f[5] = greater(f[5], sum(a, b, c, 40))
+		f[6] = greater(f[6], sum(a, b, c, 48))
+		f[7] = greater(f[7], sum(a, b, c, 56))
+		a, b = b, c
 	}
 	for i := range f {
 		f[i] -= n.Rest[i]
 	}
+}
+
+// sum returns the values of eight filters for three rows in a line.
+func sum(a, b, c *[rowBytes]byte, at int) uint64 {
+	return binary.LittleEndian.Uint64(a[at:]) + binary.LittleEndian.Uint64(b[filters+at:]) + binary.LittleEndian.Uint64(c[2*filters+at:])
 }
 
 // logit scores the features of a window. One multiplication leaves the sum of

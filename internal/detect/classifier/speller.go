@@ -51,6 +51,10 @@ func (s *Splitter) spell() {
 	p := &s.speller
 	run := p.fragments[:p.count]
 	p.count = 0
+	if len(run) == 1 {
+		s.addWord(&run[0], s.lexicon.find(run[0].Key))
+		return
+	}
 	spacing := letterSpacing(s.text, run)
 	p.best[len(run)] = reading{}
 	for i := len(run) - 1; i >= 0; i-- {

@@ -1,8 +1,6 @@
 package classifier
 
 import (
-	"strings"
-
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 )
 
@@ -90,7 +88,15 @@ func (s *Splitter) Next() bool {
 		if s.speller.count > 0 {
 			s.spell()
 		}
-		s.addWord(w, s.lexicon.find(w.Key))
+		token := s.lexicon.find(w.Key)
+		// Most words need none of addWord's care.
+		if n := len(s.Tokens) - s.open.From; w.Before == normal.Space && token != padding && n > 0 && n < pieceTokens && !s.hasDigit(w) {
+			s.Tokens, s.open.End = append(s.Tokens, token), w.End
+			s.sinceBreak++
+			s.known++
+			continue
+		}
+		s.addWord(w, token)
 	}
 	s.countEchoes()
 	return len(s.Pieces) > 0
@@ -98,7 +104,7 @@ func (s *Splitter) Next() bool {
 
 // addWord appends w, whose class is token, after the gap before it.
 func (s *Splitter) addWord(w *normal.Word, token Token) {
-	if token == padding || isDigit(s.text[w.Start]) || isDigit(s.text[w.End-1]) {
+	if token == padding || s.hasDigit(w) {
 		token = s.reconsider(w, token)
 	}
 	gap := padding
@@ -127,6 +133,11 @@ func (s *Splitter) addWord(w *normal.Word, token Token) {
 	}
 }
 
+// hasDigit looks only at the ends of w.
+func (s *Splitter) hasDigit(w *normal.Word) bool {
+	return isDigit(s.text[w.Start]) || isDigit(s.text[w.End-1])
+}
+
 // reconsider returns the token of a word that has digits or no class.
 func (s *Splitter) reconsider(w *normal.Word, token Token) Token {
 	word := s.text[w.Start:w.End]
@@ -138,7 +149,7 @@ func (s *Splitter) reconsider(w *normal.Word, token Token) Token {
 	case digits == len(word) && (token == padding || w.Start >= s.leetUntil):
 		return number
 	case token == padding:
-		return s.lexicon.guess(word)
+		return s.lexicon.guess(word, w.Key, w.Letters)
 	case digits < len(word) && w.Letters > 3 && w.Before&w.After&normal.Space != 0:
 		s.leetUntil = w.End + leetReach
 	}
@@ -174,34 +185,6 @@ func (s *Splitter) crossGap(w *normal.Word) Token {
 	return gapOf(marks)
 }
 
-var gaps = [...]struct {
-	mark  normal.Marks
-	token Token
-}{
-	{normal.Token, gapToken},
-	{normal.Angle, gapAngle},
-	{normal.Square, gapSquare},
-	{normal.Curly, gapCurly},
-	{normal.Slash, gapSlash},
-	{normal.Colon, gapColon},
-	{normal.Quote, gapQuote},
-	{normal.Round, gapRound},
-	{normal.Comma, gapComma},
-	{normal.Stop, gapDot},
-	{normal.Pipe, gapPipe},
-	{normal.Hash, gapHash},
-}
-
-// gapOf returns the token of the most telling of marks, or padding.
-func gapOf(marks normal.Marks) Token {
-	for i := range gaps {
-		if marks&gaps[i].mark != 0 {
-			return gaps[i].token
-		}
-	}
-	return padding
-}
-
 // ending returns the token for the punctuation between the open piece and next.
 func (s *Splitter) ending(next int) Token {
 	if s.known < 2 && s.open.Joint != SameSentence {
@@ -209,12 +192,12 @@ func (s *Splitter) ending(next int) Token {
 	}
 	gap := s.text[s.open.End:next]
 	for _, r := range gap[:min(len(gap), 4)] {
-		switch {
-		case r == ':':
+		switch r {
+		case ':':
 			return endColon
-		case strings.ContainsRune("?？؟", r):
+		case '?', '？', '؟':
 			return endQuestion
-		case strings.ContainsRune(".!。！।", r):
+		case '.', '!', '。', '！', '।':
 			return endStop
 		}
 	}
