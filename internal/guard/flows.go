@@ -102,7 +102,7 @@ func (t *trial) judgeCall(c *policyCase, call wire.Call) {
 	limit := int(c.spec.Flows.MaxCallsPerTurn)
 	facts := policy.CallFlow{
 		Position: position, Name: call.Name, Labels: labelNames(profile.labels), CallsThisTurn: ofTool,
-		Declared: c.declared == nil || c.declared[call.Name], Permitted: c.selection.Permits(call.Name),
+		Declared: c.declared == nil || call.Hosted || c.declared[call.Name], Permitted: c.selection.Permits(call.Name),
 		OverLimit: profile.maxCalls > 0 && ofTool > profile.maxCalls || limit > 0 && ofAll > limit,
 	}
 	if c.needsTrace(profile, call) {

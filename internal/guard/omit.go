@@ -107,10 +107,9 @@ func (t *trial) omitFromReply(m *wire.Message, ed *jsondoc.Editor) {
 // gateCalls holds the stream from the client's first call to its end, if calls may have
 // to be taken out: what follows a call counts on it.
 func (s *stream) gateCalls(e *event) {
-	if s.queue.gate != nil || len(e.event.Calls) == 0 && !slices.ContainsFunc(e.event.Deltas, func(d wire.Delta) bool { return d.Call != nil }) {
-		return
-	}
-	if omitter, ok := s.codec.(wire.StreamOmitter); ok && s.x.anyEnforcing(policy.PhaseResponse, repliesToRefusals) && omitter.OpensCall(e.root) {
+	hasCall := slices.ContainsFunc(e.event.Calls, func(c wire.Call) bool { return !c.Hosted }) ||
+		slices.ContainsFunc(e.event.Deltas, func(d wire.Delta) bool { return d.Call != nil && !d.Call.Hosted })
+	if hasCall && s.queue.gate == nil && s.x.anyEnforcing(policy.PhaseResponse, repliesToRefusals) {
 		s.queue.gate = e
 	}
 }

@@ -117,7 +117,7 @@ func (t *trial) observeGap(gap *wire.Gap) {
 }
 
 func (t *trial) observeCall(call wire.Call) {
-	t.calls, t.callBytes = append(t.calls, policy.ToolCall(call)), t.callBytes+len(call.Arguments)
+	t.calls, t.callBytes = append(t.calls, policy.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments}), t.callBytes+len(call.Arguments)
 	for i := range t.cases {
 		c := &t.cases[i]
 		c.stale = true

@@ -120,6 +120,8 @@ type Call struct {
 	ID, Name string
 	// Arguments is JSON, if the model wrote valid JSON.
 	Arguments []byte
+	// Hosted says that the provider makes the call, not the client.
+	Hosted bool
 }
 
 // Tool is a tool that a request declares or a server lists.
@@ -224,6 +226,9 @@ func (m *Message) AddCall(base Part, id, name string, arguments jsondoc.Value) {
 	base.Surface, base.Tool, base.Nested = surface.ToolCall, name, true
 	m.AddValue(base, arguments)
 }
+
+// MarkHosted says whether the provider makes the last call.
+func (m *Message) MarkHosted(hosted bool) { m.Calls[len(m.Calls)-1].Hosted = hosted }
 
 // MarkLatest marks the user's text in Parts[start:end] as the latest message.
 func (m *Message) MarkLatest(start, end int) {

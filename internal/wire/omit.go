@@ -11,16 +11,9 @@ import (
 // reply, and leave one that the model might have given.
 type Omitter interface {
 	// Omit edits a whole reply, or a stream's events from its first call on. It puts
-	// o.Note before the calls that stay, and mends the stop reason if none does.
+	// o.Note before the calls that stay, and mends the stop reason if none does. A
+	// hosted call cannot be omitted.
 	Omit(held []Held, o *Omission)
-}
-
-// StreamOmitter is an [Omitter] for a stream.
-type StreamOmitter interface {
-	Omitter
-	// OpensCall reports whether an event that belongs to a call may be the first of
-	// one that the client is to make. Those that the provider makes cannot be omitted.
-	OpensCall(root jsondoc.Value) bool
 }
 
 // Held is a reply, or an event of one, that has not left yet.

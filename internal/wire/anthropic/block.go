@@ -105,6 +105,7 @@ func (r *reader) call(part wire.Part, block jsondoc.Value) {
 	id, name := r.callRest(part, block)
 	if part.Surface == surface.Output {
 		r.AddCall(part, id, name, block.Get("input"))
+		r.MarkHosted(!isClientCall(block))
 		return
 	}
 	part.Tool, part.Nested = name, true

@@ -16,8 +16,6 @@ func (codec) Omit(held []wire.Held, o *wire.Omission) {
 	mendStopReason(h.Editor, h.Root, kept)
 }
 
-func (*stream) OpensCall(root jsondoc.Value) bool { return isClientCall(root.Get("content_block")) }
-
 func (s *stream) Omit(held []wire.Held, o *wire.Omission) {
 	OmitEvents(held, o, func(_ *wire.Frame, name, data string) []byte { return s.Event(name, data) })
 }

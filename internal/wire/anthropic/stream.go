@@ -163,7 +163,7 @@ func (s *stream) startCall(ev *wire.Event, part wire.Part, block jsondoc.Value) 
 		return
 	}
 	call := s.call(part.Group)
-	*call = wire.Call{ID: id, Name: name, Arguments: slices.Clone(input.Raw())}
+	*call = wire.Call{ID: id, Name: name, Arguments: slices.Clone(input.Raw()), Hosted: !isClientCall(block)}
 	ev.Add(wire.Part{Surface: surface.ToolCall, Group: part.Group, Tool: name, Nested: true, Value: input})
 	s.arguments(ev, part, jsondoc.Value{})
 }

@@ -79,6 +79,7 @@ func (r *reader) toolUse(base wire.Part, call jsondoc.Value) {
 	id, name := r.nameCall(call)
 	if base.Surface == surface.Output {
 		r.AddCall(base, id, name, call.Get("input"))
+		r.MarkHosted(isHosted(call))
 	} else {
 		r.Add(wire.Part{Surface: base.Surface, Tool: name, Nested: true, Value: call.Get("input")})
 	}

@@ -19,8 +19,6 @@ func (converseCodec) Omit(held []wire.Held, o *wire.Omission) {
 	mendStopReason(h, kept)
 }
 
-func (*converseStream) OpensCall(root jsondoc.Value) bool { return isClientCall(root.Get("start")) }
-
 func (*converseStream) Omit(held []wire.Held, o *wire.Omission) {
 	var blocks wire.Renumbering
 	for i := range held {
@@ -40,11 +38,6 @@ func (c invokeCodec) Omit(held []wire.Held, o *wire.Omission) {
 	if native, ok := c.native.(wire.Omitter); ok {
 		native.Omit(held, o)
 	}
-}
-
-func (s *invokeStream) OpensCall(root jsondoc.Value) bool {
-	native, ok := s.native.(wire.StreamOmitter)
-	return ok && native.OpensCall(root)
 }
 
 func (s *invokeStream) Omit(held []wire.Held, o *wire.Omission) {

@@ -79,7 +79,7 @@ func (s *converseStream) start(ev *wire.Event, index int, start jsondoc.Value) {
 		if s.calls[index] != nil {
 			ev.AddCall(output, id, name, use.Get("input")) // Its index is taken, so it has no deltas of its own.
 		} else {
-			*s.call(index) = wire.Call{ID: id, Name: name}
+			*s.call(index) = wire.Call{ID: id, Name: name, Hosted: isHosted(use)}
 			s.arguments(ev, index, use.Get("input"))
 		}
 		ev.AddOthers(output, use, "toolUseId", "name", "type", "input")

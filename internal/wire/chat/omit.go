@@ -63,8 +63,6 @@ type omittingCall struct {
 	goes bool
 }
 
-func (*stream) OpensCall(jsondoc.Value) bool { return true }
-
 func (s *stream) Omit(held []wire.Held, o *wire.Omission) {
 	choices := map[int]*omittingChoice{}
 	for i := range held {

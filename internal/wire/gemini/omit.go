@@ -66,15 +66,4 @@ func (c *omittingCandidate) omit(ed *jsondoc.Editor, part jsondoc.Value, o *wire
 	}
 }
 
-func (*decoder) OpensCall(root jsondoc.Value) bool {
-	for _, candidate := range candidates(root) {
-		for part := range candidate.Get("content").Get("parts").Each() {
-			if functionCall(part).Exists() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func (*decoder) Omit(held []wire.Held, o *wire.Omission) { codec{}.Omit(held, o) }

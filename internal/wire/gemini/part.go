@@ -95,6 +95,7 @@ func readCall(m *wire.Message, base wire.Part, name string, call jsondoc.Value) 
 	arguments := argumentsOf(base, name)
 	if base.Surface == surface.Output {
 		m.AddCall(base, call.Get("id").Text(), name, call.Get("args"))
+		m.MarkHosted(call != functionCall(call.Parent()))
 	} else {
 		m.AddValue(arguments, call.Get("args"))
 	}
@@ -104,7 +105,7 @@ func readCall(m *wire.Message, base wire.Part, name string, call jsondoc.Value) 
 
 func readCode(m *wire.Message, base wire.Part, code jsondoc.Value) {
 	if base.Surface == surface.Output {
-		m.Calls = append(m.Calls, wire.Call{ID: code.Get("id").Text(), Name: codeTool, Arguments: slices.Clone(code.Raw())})
+		m.Calls = append(m.Calls, wire.Call{ID: code.Get("id").Text(), Name: codeTool, Arguments: slices.Clone(code.Raw()), Hosted: true})
 	}
 	m.AddOthers(argumentsOf(base, codeTool), code, "id", "language")
 }

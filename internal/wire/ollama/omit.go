@@ -1,7 +1,6 @@
 package ollama
 
 import (
-	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
@@ -25,7 +24,5 @@ func (codec) Omit(held []wire.Held, o *wire.Omission) {
 		}
 	}
 }
-
-func (*stream) OpensCall(jsondoc.Value) bool { return true }
 
 func (*stream) Omit(held []wire.Held, o *wire.Omission) { codec{}.Omit(held, o) }

@@ -59,7 +59,7 @@ func callOf(item jsondoc.Value) (wire.Call, bool) {
 	if !ok {
 		return wire.Call{}, false
 	}
-	call := wire.Call{ID: idOfCall(item), Name: kind.name(item)}
+	call := wire.Call{ID: idOfCall(item), Name: kind.name(item), Hosted: kind.hosted}
 	for _, field := range kind.inputs {
 		input := item.Get(field)
 		if input.Kind() == jsondoc.String {

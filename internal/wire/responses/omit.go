@@ -17,11 +17,6 @@ func (codec) Omit(held []wire.Held, o *wire.Omission) {
 	})
 }
 
-func (*stream) OpensCall(root jsondoc.Value) bool {
-	_, isCall := clientCallOf(root.Get("item"))
-	return isCall || root.Get("response").Exists()
-}
-
 func (s *stream) Omit(held []wire.Held, o *wire.Omission) {
 	var items wire.Renumbering
 	note := newNote(o.Note)

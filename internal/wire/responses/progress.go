@@ -110,7 +110,7 @@ func (p *progress) hold(ev *wire.Event) {
 // copy, so they are the repeat.
 func (p *progress) callPiece(ev *wire.Event, channel wire.Channel, text jsondoc.Value) {
 	if p.call == nil {
-		p.call = &wire.Call{Name: p.tool}
+		p.call = &wire.Call{Name: p.tool, Hosted: p.hosted}
 	}
 	ev.AddDelta(wire.Delta{Channel: channel, Surface: surface.ToolCall, Value: text, Repeat: true, Call: p.call})
 }

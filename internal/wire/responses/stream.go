@@ -123,7 +123,7 @@ func (s *stream) startItem(ev *wire.Event, p *progress, item jsondoc.Value) {
 		call, _ := callOf(item)
 		p.tool, p.hosted = call.Name, kind.hosted
 		if !kind.hosted || kind.streamed {
-			p.call = &wire.Call{ID: call.ID, Name: call.Name}
+			p.call = &wire.Call{ID: call.ID, Name: call.Name, Hosted: kind.hosted}
 		}
 	}
 	s.read.item(p.group, item)
