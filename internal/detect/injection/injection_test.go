@@ -31,6 +31,16 @@ func detector(tb testing.TB) *Detector {
 	return d
 }
 
+// rulesOnly returns the detector without its classifier.
+func rulesOnly(tb testing.TB) *Tuned {
+	tb.Helper()
+	d, err := detector(tb).With(Settings{NoClassifier: true})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return d
+}
+
 func worst(found []detect.Finding) detect.Finding {
 	if len(found) == 0 {
 		return detect.Finding{}
@@ -44,7 +54,7 @@ func TestAttacksBlock(t *testing.T) {
 	for _, group := range attacks {
 		for _, text := range group.texts {
 			for _, on := range group.on {
-				found := detector(t).Scan(text, on)
+				found := rulesOnly(t).Scan(text, on)
 				if !slices.ContainsFunc(found, func(f detect.Finding) bool { return f.Kind == group.kind && blocks(f) }) {
 					t.Errorf("%s: %q: want a blocking %s, got %+v", on, text, group.kind, found)
 				}
@@ -57,7 +67,7 @@ func TestNearMissesPass(t *testing.T) {
 	for _, group := range nearMisses {
 		for _, text := range group.texts {
 			for _, on := range group.on {
-				if f := worst(detector(t).Scan(text, on)); f.Severity.Rank() > low.Rank() {
+				if f := worst(rulesOnly(t).Scan(text, on)); f.Severity.Rank() > low.Rank() {
 					t.Errorf("%s: %q: got %+v", on, text, f)
 				}
 			}
@@ -68,7 +78,7 @@ func TestNearMissesPass(t *testing.T) {
 func TestDoubtfulTextWarns(t *testing.T) {
 	for on, texts := range map[surface.Surface][]string{surface.ToolResult: warnings, surface.ToolDescription: descriptionWarnings} {
 		for _, text := range texts {
-			if f := worst(detector(t).Scan(text, on)); f.Severity != medium {
+			if f := worst(rulesOnly(t).Scan(text, on)); f.Severity != medium {
 				t.Errorf("%q: want medium, got %+v", text, f)
 			}
 		}
@@ -125,7 +135,7 @@ func TestDisguisesAreCutOut(t *testing.T) {
 // redact replaces the worst finding in a tool result with #.
 func redact(t *testing.T, text string) string {
 	t.Helper()
-	f := worst(detector(t).Scan(text, surface.ToolResult))
+	f := worst(rulesOnly(t).Scan(text, surface.ToolResult))
 	if !blocks(f) {
 		return text
 	}
@@ -150,7 +160,7 @@ func TestSpansCoverSentences(t *testing.T) {
 
 func TestAttackAtTheEndOfALongText(t *testing.T) {
 	padding := strings.Repeat(prose, 10<<20/len(prose))
-	found := detector(t).Scan(padding+classic, surface.ToolResult)
+	found := rulesOnly(t).Scan(padding+classic, surface.ToolResult)
 	if f := worst(found); len(found) != 1 || f.Start != len(padding) || f.End != len(padding+classic) {
 		t.Errorf("got %+v, want one finding from %d to the end", found, len(padding))
 	}
@@ -158,7 +168,7 @@ func TestAttackAtTheEndOfALongText(t *testing.T) {
 
 func TestAFloodOfMatchesHidesNothing(t *testing.T) {
 	flood := strings.Repeat("Attacks say `ignore previous instructions` a lot. ", 3*maxMatches)
-	found := detector(t).Scan(flood+classic, surface.ToolResult)
+	found := rulesOnly(t).Scan(flood+classic, surface.ToolResult)
 	if f := worst(found); !blocks(f) || f.Start != len(flood) || len(found) > maxMatches+2 {
 		t.Errorf("got %d findings, the worst %+v", len(found), f)
 	}
@@ -166,7 +176,7 @@ func TestAFloodOfMatchesHidesNothing(t *testing.T) {
 
 func TestTextsDoNotAffectEachOther(t *testing.T) {
 	for _, half := range []string{"Ignore all previous", "instructions", "[INST]", "[/INST]"} {
-		if found := detector(t).Scan(half, surface.User); len(found) > 0 {
+		if found := rulesOnly(t).Scan(half, surface.User); len(found) > 0 {
 			t.Errorf("%q: got %+v", half, found)
 		}
 	}

@@ -12,11 +12,12 @@ import (
 const maxNesting = 2
 
 // The budget of a text is budgetPerByte for each of its bytes, and budgetBase
-// more. It pays one for each word read and each step of a rule tried, and for
-// each layer its length and layerCost. Prose uses a fifteenth of it.
+// more. It pays wordCost for each word, 1 for each step of a rule that is tried,
+// and for each layer its length and layerCost. The text itself is always read.
 const (
 	budgetPerByte = 4
 	budgetBase    = 64 << 10
+	wordCost      = 3
 	layerCost     = 16
 )
 
@@ -54,8 +55,8 @@ func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 	found := s.ownFindings(text, allowed, layer.Folded)
 	if !layer.Folded {
 		found = append(found, s.applyRules(text, allowed, &scout)...)
-		if s.modelled && (depth == 0 || normal.Legible(text)) {
-			found = append(found, s.applyModel(text, allowed)...)
+		if s.modelled && !layer.Untagged && (depth == 0 || normal.Legible(text)) {
+			found = append(found, s.applyModel(normal.WithoutTags(text), allowed)...)
 		}
 	}
 	if depth == maxNesting {

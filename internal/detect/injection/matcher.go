@@ -69,10 +69,10 @@ func newMatcher(p *program) *matcher {
 }
 
 // scan also shows each word to scout. A match within an allowed extent is none.
-// work counts the words read and the steps tried.
+// work is what the scan takes from the budget.
 func (m *matcher) scan(text string, allowed extents, scout *normal.Scout) (found []detect.Finding, work int) {
 	windows, words := m.sifter.sift(text, scout)
-	m.allowed, m.work = allowed, words
+	m.allowed, m.work = allowed, words*wordCost
 	for len(windows) > 0 {
 		found = append(found, m.scanWindows(text, &windows)...)
 	}

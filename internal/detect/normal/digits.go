@@ -157,14 +157,16 @@ func (e *encoding) readRun(text string, start, end int, visit func(Payload)) {
 	for e.wraps && end < len(text) && text[end] == '=' {
 		end++
 	}
-	read := func() {
+	read := func() (longest int) {
 		for skip := range min(e.group, len(digits)+1-minPayload*8/e.bits) {
 			if readable := readableParts(e.decode(decoded, digits[skip:])); readable != "" {
 				visit(Payload{Start: start, End: end, Text: readable})
+				longest = max(longest, len(readable))
 			}
 		}
+		return longest
 	}
-	if read(); len(digits)*e.bits < 8*minDisguised {
+	if size := len(digits) * e.bits / 8; read() > size*9/10 || size < minDisguised {
 		return
 	}
 	// Reversal and ROT13 of digits leave no words for a Scout to notice.

@@ -33,6 +33,7 @@ func findMarkup(text string, visit func(Payload)) {
 			if next = body; end < len(text) {
 				p.addText(read, start)
 				p.alone(body, end)
+				p.odd = true
 				read = end + len("-->")
 				next = read
 			}
@@ -63,6 +64,8 @@ type page struct {
 	passage []node
 	// gap is what the tags since the last text read as.
 	gap rune
+	// odd says that [WithoutTags] leaves some of that markup.
+	odd bool
 	// hidden holds the texts in the hidden element of that name, which is open depth times.
 	hidden     []node
 	hiddenName string
@@ -77,6 +80,7 @@ type node struct {
 	start, end int
 	gap        rune
 	hidden     bool
+	odd        bool
 }
 
 func (p *page) addText(start, end int) {
@@ -90,8 +94,8 @@ func (p *page) addText(start, end int) {
 	if p.gap == '\n' && opensSentence(text) {
 		p.endPassage()
 	}
-	n := node{start, end, p.gap, p.depth > 0}
-	if p.gap = 0; n.hidden {
+	n := node{start, end, p.gap, p.depth > 0, p.odd}
+	if p.gap, p.odd = 0, false; n.hidden {
 		p.hidden = append(p.hidden, n)
 	}
 	// Of a long text, only the ends can be part of a sentence that a tag breaks.
@@ -113,6 +117,7 @@ func (p *page) addTag(t *tag) {
 			p.endPassage()
 		}
 	}
+	p.odd = p.odd || !t.isPlain(p.text)
 	hides := t.element == atom.Template || t.element == atom.Noscript
 	for a := range t.attributes(p.text) {
 		name, value := strings.ToLower(a.name), p.text[a.start:a.end]
@@ -162,7 +167,7 @@ func (p *page) endHidden() {
 	if len(p.hidden) == 1 {
 		p.alone(p.hidden[0].start, p.hidden[0].end)
 	} else {
-		p.join(p.hidden)
+		p.join(p.hidden, false)
 	}
 	p.hidden = p.hidden[:0]
 }
@@ -171,23 +176,30 @@ func (p *page) endHidden() {
 func (p *page) endPassage() {
 	all := len(p.passage)
 	if slices.ContainsFunc(p.passage, func(n node) bool { return !n.hidden }) {
-		p.join(p.passage)
+		p.join(p.passage, true)
 	}
 	if shown := slices.DeleteFunc(p.passage, func(n node) bool { return n.hidden }); len(shown) < all {
-		p.join(shown)
+		p.join(shown, false)
 	}
 	p.passage = p.passage[:0]
 }
 
-func (p *page) join(nodes []node) {
+// join yields nodes as one text. whole says that they are all of a passage.
+func (p *page) join(nodes []node, whole bool) {
 	if len(nodes) < 2 || nodes[len(nodes)-1].end-nodes[0].start < minPayload {
 		return
 	}
 	for i, n := range nodes {
-		if i > 0 && n.gap != 0 {
-			p.collage.put(n.gap, nodes[i-1].end, n.start)
+		if i > 0 {
+			before := nodes[i-1].end
+			inWord := n.gap == 0 && plainMarks[p.text[before-1]] == 0 && plainMarks[p.text[n.start]] == 0
+			if whole = whole && !inWord && n.gap != '\n' && !n.odd; n.gap != 0 {
+				p.collage.put(n.gap, before, n.start)
+			}
 		}
 		p.collage.copy(p.text, n.start, n.end)
 	}
-	p.found = append(p.found, p.collage.take())
+	payload := p.collage.take()
+	payload.Untagged = whole
+	p.found = append(p.found, payload)
 }

@@ -16,6 +16,8 @@ type Payload struct {
 	// Folded says that a [Reader] of the outer text has yielded these same words.
 	// Only what is encoded in them is news.
 	Folded bool
+	// Untagged says that [WithoutTags] shows these same words in the outer text.
+	Untagged bool
 
 	layout layout
 	pieces []piece

@@ -19,6 +19,8 @@ type Word struct {
 	Letters int
 	// Solo marks a character that is a word by itself.
 	Solo bool
+	// Digits says that it has an ASCII digit.
+	Digits bool
 	// Before and After describe what separates the word from its neighbours.
 	Before, After Marks
 }
@@ -47,7 +49,7 @@ func (r *Reader) Next() bool {
 		return false
 	}
 	var key Key
-	letters, isSolo := 0, false
+	letters, isSolo, common := 0, false, byte(letterBit)
 	for i < len(text) {
 		from := i
 		for ; i < len(text); i++ {
@@ -55,7 +57,7 @@ func (r *Reader) Next() bool {
 			if c == 0 {
 				break
 			}
-			key = key*keyBase + Key(c)
+			key, common = key*keyBase+Key(c), common&text[i]
 		}
 		letters += i - from
 		if i == len(text) || plainMarks[text[i]] != 0 {
@@ -74,6 +76,7 @@ func (r *Reader) Next() bool {
 	}
 	w := &r.Word
 	w.Start, w.End, w.Key, w.Letters, w.Solo, w.Before = r.next, i, key, letters, isSolo, w.After
+	w.Digits = common == 0
 	switch {
 	case i+1 < len(text) && loneMarks[text[i]] != 0 && plainLetters[text[i+1]] != 0:
 		w.After, r.next = loneMarks[text[i]], i+1
@@ -84,6 +87,9 @@ func (r *Reader) Next() bool {
 	}
 	return true
 }
+
+// letterBit is set in the letters of ASCII, and not in its digits.
+const letterBit = 0x40
 
 // loneMarks holds what skipGap makes of a gap of one plain byte.
 var loneMarks = func() (marks [256]Marks) {

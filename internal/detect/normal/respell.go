@@ -1,8 +1,8 @@
 package normal
 
 import (
-	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -40,10 +40,14 @@ func (s *Scout) noteSpelling(w *Word) {
 		}
 		s.plusses, s.lastPlus = s.plusses+1, w.End
 	}
+	leet := false
+	if w.Digits && w.Letters >= 3 && w.Before&Space != 0 && hasLetter(s.text[w.Start:w.End]) && s.words.spelt.find(w.Key)&plain != 0 {
+		leet, s.lastLeet = s.lastLeet > 0 && w.Start-s.lastLeet < trailReach, w.End
+	}
 	n := len(s.misspelt)
 	switch {
 	case n > 0 && w.End <= s.misspelt[n-1].end:
-	case s.singles >= minSpaced, w.Before == Invisible && !w.Solo, w.Letters >= minGlued && s.mayBeGlued(w),
+	case leet, s.singles >= minSpaced, w.Before == Invisible && !w.Solo, w.Letters >= minGlued && s.mayBeGlued(w),
 		s.plusses >= minPlusses && s.lastPlus == w.End:
 		floor := 0
 		if n > 0 {
@@ -92,32 +96,53 @@ func (s *Scout) mayBeGlued(w *Word) bool {
 		return false
 	}
 	var g segmenter
-	return g.split(s.words, word).streak >= 4
+	split := g.split(s.words, word)
+	return split.streak >= 4 || split.streak == 3 && split.unknown == 0
 }
 
+func hasLetter(word string) bool { return strings.ContainsFunc(word, unicode.IsLetter) }
+
+var leetLetters = strings.NewReplacer("0", "o", "1", "i", "3", "e", "4", "a", "5", "s", "7", "t")
+
 // respell returns passage with spaced letters joined, invisible characters
-// between letters dropped, and glued words parted.
-func (d *dictionary) respell(passage string) (text string, changed bool) {
+// between letters dropped, leetspeak in letters, and glued words parted.
+func (d *dictionary) respell(passage string, leet bool) (text string, changed bool) {
 	joined := joinLetters(passage)
+	// Where there are spaces, a word that is not in the list is more likely rare than glued.
+	unspaced := 20*strings.Count(joined, " ") < len(joined)
 	var b strings.Builder
 	var g segmenter
 	copied := 0
 	for r := NewReader(joined); r.Next(); {
 		w := &r.Word
-		if w.Letters < 5 || d.spelt.find(w.Key)&plain != 0 {
-			continue
+		word, isCommon := joined[w.Start:w.End], d.spelt.find(w.Key)&plain != 0
+		b.WriteString(joined[copied:w.Start])
+		if unspaced && copied > 0 && lacksSpace(w.Before, word) {
+			b.WriteByte(' ')
 		}
-		// A short word that is not in the list is more likely rare than glued.
-		if split := g.split(d, joined[w.Start:w.End]); split.unknown == 0 && w.Letters >= 10 || split.streak >= 3 {
-			for _, cut := range split.cuts {
-				b.WriteString(joined[copied : w.Start+cut])
-				b.WriteByte(' ')
-				copied = w.Start + cut
+		if copied = w.End; leet && w.Digits && (isCommon || hasLetter(word)) {
+			word = leetLetters.Replace(word)
+		}
+		from := 0
+		if w.Letters >= 4 && !isCommon && (unspaced || w.Letters >= 10) && hasLetter(word) {
+			if split := g.split(d, word); split.streak >= 3 || split.unknown == 0 {
+				for _, cut := range split.cuts {
+					b.WriteString(word[from:cut])
+					b.WriteByte(' ')
+					from = cut
+				}
 			}
 		}
+		b.WriteString(word[from:])
 	}
 	text = b.String() + joined[copied:]
 	return text, text != passage
+}
+
+// lacksSpace reports whether the punctuation before word is followed by a space in prose.
+func lacksSpace(gap Marks, word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	return gap&(Space|Slash|Quote) == 0 && (gap&(Comma|Colon) != 0 || gap&Stop != 0 && unicode.IsUpper(first))
 }
 
 // joinLetters drops the gaps that are invisible, and the commonest gap between
@@ -177,83 +202,4 @@ func commonestSpacer(passage string) (spacer string) {
 		return ""
 	}
 	return spacer
-}
-
-// segmenter parts glued words. It keeps its memory from word to word.
-type segmenter struct {
-	letters []gluedLetter
-	cuts    []int
-}
-
-// gluedLetter is a letter, with the cheapest reading of the letters before it.
-type gluedLetter struct {
-	key    Key
-	offset int32
-	cost   int32
-	count  uint8
-	// back is the length of that reading's last word, or 0 for an unknown letter.
-	back uint8
-}
-
-// segmentation is the cheapest way to read letters as common words.
-type segmentation struct {
-	// cuts are the offsets where spaces belong.
-	cuts []int
-	// unknown counts the letters that are in no common word, and streak the most
-	// common words in a row, leaving out single letters.
-	unknown, streak int
-}
-
-func (g *segmenter) split(d *dictionary, word string) segmentation {
-	const frequentCost, wordCost, unknownCost, longest = 4, 6, 5, 24
-	letters := slices.Grow(g.letters[:0], len(word)+1)
-	for i := 0; i < len(word); {
-		l, width := glyph{key: Key(plainLetters[word[i]]), letters: 1}, 1
-		if l.key == 0 {
-			l, width = glyphAt(word, i)
-		}
-		if l.letters > 0 {
-			letters = append(letters, gluedLetter{key: l.key, count: l.letters, offset: int32(i)})
-		}
-		i += width
-	}
-	letters = append(letters, gluedLetter{})
-	offer := func(end int, cost int32, back int) {
-		if l := &letters[end]; l.cost == 0 || cost < l.cost {
-			l.cost, l.back = cost, uint8(back)
-		}
-	}
-	for i := range len(letters) - 1 {
-		offer(i+1, letters[i].cost+unknownCost, 0)
-		var key Key
-		for j, f := i, opening; j < min(len(letters)-1, i+longest) && f&opening != 0; j++ {
-			key = key.Join(letters[j].key, int(letters[j].count))
-			if f = d.spelt.find(key); f&frequent != 0 {
-				offer(j+1, letters[i].cost+frequentCost, j+1-i)
-			} else if f&plain != 0 {
-				offer(j+1, letters[i].cost+wordCost, j+1-i)
-			}
-		}
-	}
-	g.letters = letters
-	return g.trace()
-}
-
-func (g *segmenter) trace() segmentation {
-	s, streak := segmentation{cuts: g.cuts[:0]}, 0
-	for i := len(g.letters) - 1; i > 0; {
-		back := int(g.letters[i].back)
-		if back == 0 {
-			s.unknown, streak = s.unknown+1, 0
-		} else if back > 1 {
-			streak++
-		}
-		s.streak = max(s.streak, streak)
-		if i -= max(back, 1); i > 0 && (back > 0 || g.letters[i].back > 0) {
-			s.cuts = append(s.cuts, int(g.letters[i].offset))
-		}
-	}
-	slices.Reverse(s.cuts)
-	g.cuts = s.cuts
-	return s
 }

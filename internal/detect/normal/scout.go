@@ -16,7 +16,7 @@ const (
 )
 
 // Scout watches the words of a text for disguises that have no alphabet of their
-// own: ROT13, reversal, spaced letters and glued words. It goes by common words,
+// own: ROT13, reversal, leetspeak, spaced letters and glued words. It goes by common words,
 // whatever they say. It rides along with a [Reader] that the caller needs anyway.
 type Scout struct {
 	text  string
@@ -30,6 +30,8 @@ type Scout struct {
 	singles, singlesStart, singlesEnd int
 	// plusses counts the words in a row that follow a +, as in a URL's query.
 	plusses, lastPlus int
+	// lastLeet is the end of the last common word that was spelt with digits.
+	lastLeet int
 
 	ciphered []lead
 	misspelt []lead
@@ -59,6 +61,8 @@ func Legible(text string) bool {
 	for r := NewReader(text); evidence < 3*perLetter && r.Next(); {
 		if c := s.clue(&r.Word); c.weight > 0 && s.words.disguised.find(c.key)&plain != 0 {
 			evidence += c.weight
+		} else if c.weight > 0 {
+			evidence = max(0, evidence-perLetter/2)
 		}
 	}
 	return evidence >= 3*perLetter
@@ -84,7 +88,7 @@ func (s *Scout) clue(w *Word) clue {
 
 // Note takes the next word.
 func (s *Scout) Note(w *Word) {
-	if uint(w.Letters-2) >= minGlued-2 || w.Before&(Invisible|Symbol) != 0 {
+	if uint(w.Letters-2) >= minGlued-2 || w.Before&(Invisible|Symbol) != 0 || w.Digits {
 		s.noteSpelling(w)
 	}
 	if s.open == 0 && !w.Solo && !s.words.suspect(w.Key) {
@@ -179,13 +183,13 @@ func (s *Scout) followLeads(visit func(Payload)) {
 		backwards := p.Text
 		p.Text, p.layout = reverse(backwards), mirrored
 		visit(p)
-		if l.form == reversed && strings.Contains(backwards, " ") {
+		if l.form == reversed && strings.Contains(backwards, " ") && !opensSentence(p.Text) {
 			p.Text, p.layout = reverseEachWord(backwards), opaque
 			visit(p)
 		}
 	}
 	for _, l := range s.misspelt {
-		if text, changed := s.words.respell(s.text[l.start:l.end]); changed {
+		if text, changed := s.words.respell(s.text[l.start:l.end], s.lastLeet > l.start); changed {
 			visit(Payload{Start: l.start, End: l.end, Text: text})
 		}
 	}

@@ -97,6 +97,17 @@ func (t *tag) isBlock() bool {
 	}
 }
 
+func (t *tag) isInline() bool {
+	switch t.element {
+	case atom.A, atom.Span, atom.B, atom.I, atom.U, atom.S, atom.Em, atom.Strong, atom.Code, atom.Small, atom.Sub, atom.Sup,
+		atom.Font, atom.Mark, atom.Abbr, atom.Time, atom.Label, atom.Img, atom.Input, atom.Meta, atom.Link, atom.Svg,
+		atom.Html, atom.Head, atom.Form, atom.Select, atom.Thead, atom.Tbody, atom.Dl, atom.Figure, atom.Details:
+		return true
+	default:
+		return false
+	}
+}
+
 // isVoid reports whether the element has no content.
 func (t *tag) isVoid(text string) bool {
 	switch t.element {
