@@ -17,7 +17,7 @@ import (
 
 // presentAs makes help and hints say "kubectl shield" when that is how the program is run.
 func presentAs(root *cobra.Command, program string) {
-	if strings.TrimSuffix(filepath.Base(program), ".exe") != "kubectl-shield" {
+	if !isRunAs(program, "kubectl-shield") {
 		return
 	}
 	const name = "kubectl shield"
@@ -31,6 +31,10 @@ func presentAs(root *cobra.Command, program string) {
 		}
 	}
 	reword(root)
+}
+
+func isRunAs(program, name string) bool {
+	return strings.TrimSuffix(filepath.Base(program), ".exe") == name
 }
 
 // kubeOptions are kubectl's flags for choosing a cluster and a namespace.

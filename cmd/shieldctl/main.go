@@ -33,9 +33,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newAttachCommand(), newScanCommand(), newPinCommand())
+	root.AddCommand(newAttachCommand(), newScanCommand(), newEvalCommand(), newPinCommand())
+	root.AddCommand(newExplainCommand(), newTestCommand(), newReplayCommand(), newRegoCommand())
 	presentAs(root, os.Args[0])
-	root.SetArgs(args)
+	completeFlags(root)
+	root.SetArgs(completingFor(os.Args[0], args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
