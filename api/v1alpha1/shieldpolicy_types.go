@@ -117,6 +117,10 @@ type ShieldPolicySpec struct {
 	// +optional
 	ActionSelector ActionSelector `json:"actionSelector,omitzero"`
 
+	// Plan fixes the tools for each turn before any untrusted text is read.
+	// +optional
+	Plan *Plan `json:"plan,omitempty"`
+
 	// Rules replace the default action for the findings that they match. The
 	// first match wins.
 	// +kubebuilder:validation:MaxItems=256
@@ -270,6 +274,22 @@ type ToolSettings struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MaxFieldLength int32 `json:"maxFieldLength,omitempty"`
+
+	// Quarantine keeps the raw results from the agent's model.
+	// +optional
+	Quarantine *Quarantine `json:"quarantine,omitempty"`
+
+	// ReferenceArguments names the arguments in which a reference to quarantined
+	// text may be expanded. "*" is all of them.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	ReferenceArguments []string `json:"referenceArguments,omitempty"`
+
+	// Minimize shortens the results in LLM requests, and removes old ones.
+	// +optional
+	Minimize *Minimization `json:"minimize,omitempty"`
 }
 
 // Rule sets the action for some findings.

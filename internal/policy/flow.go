@@ -37,6 +37,14 @@ type CallFlow struct {
 	ByUser, ByData, ByHijack       string
 	Hijacked                       bool
 	Values                         []Value
+	Unplanned                      bool
+	References                     []Reference
+}
+
+// Reference is an argument that holds quarantined text.
+type Reference struct {
+	Argument string
+	Allowed  bool
 }
 
 // Value is an argument, or an address within one, and where it came from.
@@ -118,6 +126,10 @@ func callFlowTerm(c CallFlow, valueTerm func(Value) *ast.Term) *ast.Term {
 		field("asked_by", ast.ObjectTerm(text("user", c.ByUser), text("data", c.ByData), text("hijack", c.ByHijack))),
 		flag("hijacked", c.Hijacked),
 		field("values", arrayOf(c.Values, valueTerm)),
+		flag("planned", !c.Unplanned),
+		field("references", arrayOf(c.References, func(r Reference) *ast.Term {
+			return ast.ObjectTerm(text("argument", r.Argument), flag("allowed", r.Allowed))
+		})),
 	)
 }
 

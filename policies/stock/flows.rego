@@ -13,6 +13,13 @@ breaches contains "not_permitted" if not input.call.permitted
 
 breaches contains "call_limit" if input.call.over_limit
 
+breaches contains "unplanned_call" if input.call.planned == false
+
+breaches contains "reference_in_argument" if {
+	some reference in input.call.references
+	not reference.allowed
+}
+
 breaches contains "untrusted_to_sink" if {
 	input.preset == "Strict"
 	_unlisted_sink

@@ -37,6 +37,8 @@ _flows := {
 	"hidden_history": "The call follows history that only the provider has",
 	"not_permitted": "The tool may not follow the results of this turn",
 	"undeclared_tool": "The request did not declare the tool",
+	"unplanned_call": "The tool is not in the plan for this turn",
+	"reference_in_argument": "The call puts quarantined text in an argument that may not hold it",
 	"call_limit": "The call is over the limit for one turn",
 	"untraceable": "The origins of the call's arguments could not be worked out",
 }

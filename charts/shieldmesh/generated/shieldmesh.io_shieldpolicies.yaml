@@ -675,6 +675,38 @@ spec:
                 - Audit
                 - ""
                 type: string
+              plan:
+                description: Plan fixes the tools for each turn before any untrusted
+                  text is read.
+                properties:
+                  endpoint:
+                    description: Endpoint names the chat model that plans. The administrator
+                      declares it.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  exempt:
+                    description: Exempt lists tools that need no place in the plan.
+                      "*" matches any run of characters.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                  trustDescriptions:
+                    description: |-
+                      TrustDescriptions lists the tools whose descriptions the planner may read, in
+                      the same way. Of the others it gets only the names.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                required:
+                - endpoint
+                type: object
               redaction:
                 description: Redaction sets what replaces redacted text.
                 properties:
@@ -925,11 +957,102 @@ spec:
                       format: int32
                       minimum: 0
                       type: integer
+                    minimize:
+                      description: Minimize shortens the results in LLM requests,
+                        and removes old ones.
+                      properties:
+                        keepFields:
+                          description: |-
+                            KeepFields lists the fields of a JSON result to keep, such as "items.title".
+                            A path leads through every element of an array. Text that is not JSON has none.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        maxLength:
+                          description: MaxLength cuts the whole result to this many
+                            characters.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        maxStringLength:
+                          description: |-
+                            MaxStringLength cuts each string of a JSON result to this many characters.
+                            Text that is not JSON is one string.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        stubAfterTurns:
+                          description: StubAfterTurns replaces it once the user has
+                            sent this many more messages.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        stubOnceUsed:
+                          description: StubOnceUsed replaces a result with a stub
+                            once the model has answered it.
+                          type: boolean
+                      type: object
                     outputSchema:
                       description: |-
                         OutputSchema is a JSON Schema that results must meet, beside any that the
                         server declares. It also covers JSON that comes as text.
                       x-kubernetes-preserve-unknown-fields: true
+                    quarantine:
+                      description: Quarantine keeps the raw results from the agent's
+                        model.
+                      properties:
+                        endpoint:
+                          description: Endpoint names the chat model that extracts.
+                            The administrator declares it.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        instructions:
+                          description: Instructions are added to the extracting model's
+                            system prompt.
+                          maxLength: 4096
+                          type: string
+                        maxTokens:
+                          description: MaxTokens bounds its answer. The default is
+                            2048.
+                          format: int32
+                          maximum: 32768
+                          minimum: 0
+                          type: integer
+                        readable:
+                          description: |-
+                            Readable lists fields, such as "messages.subject", whose free text the agent's
+                            model may read all the same.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        schema:
+                          description: |-
+                            Schema is the JSON Schema of the object to extract. A string goes on as it is
+                            if an enum, a const, a pattern or the format date, date-time, email or uuid
+                            covers all of it. Any other is free text, and goes on as an opaque reference.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - endpoint
+                      - schema
+                      type: object
+                    referenceArguments:
+                      description: |-
+                        ReferenceArguments names the arguments in which a reference to quarantined
+                        text may be expanded. "*" is all of them.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 256
+                      type: array
                   required:
                   - match
                   type: object
