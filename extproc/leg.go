@@ -3,6 +3,7 @@ package extproc
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
@@ -149,6 +150,9 @@ func (l *leg) forwardDuplex(step guard.Step, end bool) error {
 }
 
 func (l *leg) write(chunk []byte, end bool) guard.Step {
+	if l.observation != nil {
+		defer func(began time.Time) { l.observation.Inspected(l.isResponse, chunk, time.Since(began)) }(time.Now())
+	}
 	if l.isResponse {
 		return l.exchange.ResponseBody(chunk, end)
 	}

@@ -39,12 +39,15 @@ type processor struct {
 	aborted  bool
 	// watching says that a goroutine waits for the request's judges.
 	watching bool
+	// probe is nil for an ordinary request.
+	probe *probe
 }
 
 func (p *processor) handle(m *extprocv3.ProcessingRequest) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.watchVerdict()
+	defer p.followProbe(false)
 	switch {
 	case p.answered:
 		return nil
@@ -52,6 +55,8 @@ func (p *processor) handle(m *extprocv3.ProcessingRequest) error {
 		return status.Error(codes.Unavailable, "the filter is shutting down")
 	case p.exchange == nil && m.GetRequestHeaders() == nil:
 		return status.Error(codes.FailedPrecondition, "ShieldMesh needs request_header_mode: SEND")
+	case p.answersProbe():
+		return p.probeRest(m)
 	}
 	switch r := m.GetRequest().(type) {
 	case *extprocv3.ProcessingRequest_RequestHeaders:
@@ -85,6 +90,9 @@ func (p *processor) requestHeaders(m *extprocv3.ProcessingRequest, headers *extp
 	x, end := p.exchange, headers.GetEndOfStream()
 	head := wire.NewHead(method, path, header, !end)
 	step := x.RequestHeaders(head)
+	if p.answersProbe() {
+		return p.probeHeaders(step, end)
+	}
 
 	var override *filterv3.ProcessingMode
 	if x.Unrelated() && step.Reply == nil {
@@ -118,7 +126,7 @@ func (p *processor) begin(m *extprocv3.ProcessingRequest, header wire.Header) {
 		Route:       attributes["xds.route_name"].GetStringValue(),
 		Context:     p.ctx,
 	})
-	p.exchange = x
+	p.exchange, p.probe = x, newProbe(header)
 	p.request = leg{processor: p, mode: requestMode}
 	p.response = leg{processor: p, mode: responseMode, isResponse: true}
 }
@@ -189,6 +197,7 @@ func (p *processor) close() {
 	defer p.mu.Unlock()
 	p.answered = true
 	if p.exchange != nil {
+		p.followProbe(true)
 		p.exchange.Close()
 	}
 	if p.observation != nil {

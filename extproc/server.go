@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/shieldmesh/shieldmesh/internal/guard"
+	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
 // Server is the ext_proc service.
@@ -24,6 +25,7 @@ type Server struct {
 	assumed  BodyMode
 	aborting context.Context //nolint:containedctx // It is the server's lifetime, not a call's.
 	abort    context.CancelFunc
+	observe  func(destination string, header wire.Header) Observation
 }
 
 // NewServer returns a server. assumed is the body mode of an Envoy that does not

@@ -26,7 +26,9 @@ type options struct {
 	bodyMode                  string
 	canaryKeyFile             string
 	endpointsFile             string
-	logAllowed                bool
+	logAllowed, pprof         bool
+	captureFile               string
+	captureBytes              int
 	drainTimeout              time.Duration
 	workload                  policy.Workload
 	limits                    guard.Limits
@@ -34,14 +36,15 @@ type options struct {
 }
 
 func newCommand() *cobra.Command {
-	o := options{limits: guard.DefaultLimits(), cacheBytes: 32 << 20}
+	o := options{limits: guard.DefaultLimits(), cacheBytes: 32 << 20, captureBytes: 1 << 30}
 	cmd := &cobra.Command{
 		Use:   "extproc",
 		Short: "The ShieldMesh filter",
 		Long: `The ShieldMesh filter is an Envoy external processor. It inspects LLM and MCP
 traffic, and lets Rego decide whether to block, redact or warn.
 
-Decisions are JSON lines on standard output. Logs go to standard error.`,
+Decisions are JSON lines on standard output. Logs go to standard error. The
+standard OTEL_* variables turn on the export of spans, metrics and decisions.`,
 		Example: `  extproc
   extproc --policy policies/examples/strict.yaml
   extproc --listen unix:///run/shieldmesh/filter.sock --policy /etc/shieldmesh`,
@@ -71,6 +74,9 @@ Decisions are JSON lines on standard output. Logs go to standard error.`,
 	f.StringVar(&o.canaryKeyFile, "canary-key-file", "", "`file` with the key that derives canaries, at least 16 bytes; replicas must share it")
 	f.StringVar(&o.endpointsFile, "endpoints", "", "`file` that declares the model endpoints that policies may name; without it, $"+endpoint.Variable)
 	f.BoolVar(&o.logAllowed, "log-allowed", false, "also print the decisions that allow")
+	f.StringVar(&o.captureFile, "capture", "", "`file` to append raw exchanges to, for shieldctl replay; it holds every prompt and secret")
+	f.Var((*byteSize)(&o.captureBytes), "capture-size", "size at which that file stops growing")
+	f.BoolVar(&o.pprof, "pprof", false, "serve Go's profiles under /debug/pprof/ on the admin port")
 
 	f.StringVar(&o.operator.url, "operator", "", "https `URL` of the operator, which then supplies the policies, the identity and the canary key")
 	f.StringVar(&o.operator.caFile, "operator-ca", "", "PEM `file` with the operator's authorities; without it, the PEM in $"+caVariable)

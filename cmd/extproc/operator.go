@@ -10,7 +10,6 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
-	"github.com/shieldmesh/shieldmesh/internal/metrics"
 )
 
 const caVariable = "SHIELDMESH_OPERATOR_CA"
@@ -58,11 +57,20 @@ func (o *operatorOptions) client() (*bundle.Client, error) {
 }
 
 // serveDelivered serves with the operator's snapshots, from the first one on.
-func serveDelivered(ctx context.Context, o *options, engine *guard.Engine, client *bundle.Client, m *metrics.Metrics) error {
+func serveDelivered(ctx context.Context, o *options, engine *guard.Engine, client *bundle.Client, m *recorder) error {
 	var rejected atomic.Int64
 	m.Gauge("shieldmesh_rejected_objects", "Policies and pins of the snapshot that could not be loaded.",
 		func() float64 { return float64(rejected.Load()) })
 	m.Counter("shieldmesh_sightings_dropped_total", "Definitions that there was no room to report.", client.DroppedSightings)
+	m.Counter("shieldmesh_operator_poll_failures_total", "Polls of the operator that brought an error.", client.FailedPolls)
+	m.Gauge("shieldmesh_operator_last_contact_timestamp_seconds", "When a poll last left the filter up to date, or 0.", client.LastContact)
+	var revision atomic.Value
+	m.Info("shieldmesh_snapshot_info", "The operator's snapshot that is in force.", []string{"revision"}, func() (rows [][]string) {
+		if current, ok := revision.Load().(string); ok {
+			rows = append(rows, []string{current})
+		}
+		return rows
+	})
 
 	loaded := make(chan struct{})
 	markLoaded := sync.OnceFunc(func() { close(loaded) })
@@ -75,10 +83,11 @@ func serveDelivered(ctx context.Context, o *options, engine *guard.Engine, clien
 			rejections, err := engine.LoadSnapshot(s)
 			if m.Reloaded(err); err == nil {
 				rejected.Store(int64(len(rejections)))
+				revision.Store(s.Revision)
 				markLoaded()
 			}
 			return rejections, err
 		})
 	})
-	return serve(ctx, o, engine, m.Handler(), loaded)
+	return serve(ctx, o, engine, m, loaded)
 }

@@ -11,11 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
-	"github.com/shieldmesh/shieldmesh/internal/metrics"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire/protocols"
 )
@@ -46,7 +44,10 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	r := &recorder{Metrics: metrics.New(), log: decision.NewLog(stdout), logAllowed: o.logAllowed}
+	r, err := newRecorder(ctx, o, stdout)
+	if err != nil {
+		return err
+	}
 	defer r.close()
 	config := guard.Config{
 		Protocols: protocols.All(), Library: library, Limits: o.limits, Workload: o.workload,
@@ -61,7 +62,7 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	r.Counter("shieldmesh_endpoint_calls_total", "Calls to model endpoints.", endpoints.Calls)
 	r.Counter("shieldmesh_endpoint_failures_total", "Calls to model endpoints that were refused, timed out or could not connect.", endpoints.Failures)
 	if client != nil {
-		return serveDelivered(ctx, o, engine, client, r.Metrics)
+		return serveDelivered(ctx, o, engine, client, r)
 	}
 	if err := load(engine, set, o); err != nil {
 		return err
@@ -78,7 +79,7 @@ func run(ctx context.Context, o *options, stdout, stderr io.Writer) error {
 	}
 	loaded := make(chan struct{})
 	close(loaded)
-	return serve(ctx, o, engine, r.Handler(), loaded)
+	return serve(ctx, o, engine, r, loaded)
 }
 
 func load(engine *guard.Engine, set *manifest.Set, o *options) error {
@@ -115,31 +116,4 @@ func readCanaryKey(file string) ([]byte, error) {
 		return nil, fmt.Errorf("the canary key in %s has fewer than %d bytes", file, minBytes)
 	}
 	return key, nil
-}
-
-// recorder sends what the engine does to the metrics and the decision log.
-type recorder struct {
-	*metrics.Metrics
-	log        *decision.Log
-	logAllowed bool
-}
-
-func (r *recorder) Decided(record *decision.Record) {
-	r.Metrics.Decided(record)
-	if r.logAllowed || record.Notable() {
-		r.log.Write(record)
-	}
-}
-
-func (r *recorder) publish(engine *guard.Engine, library *scan.Library) {
-	r.Gauge("shieldmesh_buffered_bytes", "Bytes that exchanges hold now.", func() float64 { return float64(engine.Buffered()) })
-	r.Counter("shieldmesh_cache_hits_total", "Texts whose findings were cached.", library.CacheHits)
-	r.Counter("shieldmesh_cache_misses_total", "Texts that were looked up in the cache and then scanned.", library.CacheMisses)
-	r.Counter("shieldmesh_decisions_dropped_total", "Decisions that standard output was too slow to take.", r.log.Dropped)
-}
-
-func (r *recorder) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	r.log.Close(ctx)
 }

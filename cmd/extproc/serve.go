@@ -24,7 +24,7 @@ const abortGrace = time.Second
 
 // serve answers Envoy and the admin port until ctx ends, and then drains. It
 // listens for Envoy only once loaded is closed.
-func serve(ctx context.Context, o *options, engine *guard.Engine, metrics http.Handler, loaded <-chan struct{}) error {
+func serve(ctx context.Context, o *options, engine *guard.Engine, r *recorder, loaded <-chan struct{}) error {
 	mode, err := extproc.ParseBodyMode(o.bodyMode)
 	if err != nil {
 		return fmt.Errorf("--assume-body-mode: %w", err)
@@ -39,17 +39,20 @@ func serve(ctx context.Context, o *options, engine *guard.Engine, metrics http.H
 	}
 	server, processor, checks := grpc.NewServer(serverOptions...), extproc.NewServer(engine, mode), health.NewServer()
 	defer server.Stop()
+	processor.Observe(r.observe)
 	extprocv3.RegisterExternalProcessorServer(server, processor)
 	grpc_health_v1.RegisterHealthServer(server, checks)
 	checks.SetServingStatus(extprocv3.ExternalProcessor_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	var listening atomic.Bool
-	admin := &http.Server{Handler: adminHandler(ctx, &listening, metrics), ReadHeaderTimeout: 10 * time.Second}
+	routes := healthRoutes(ctx, &listening)
+	admin := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
 	defer admin.Close()
 
 	adminListener, err := listen(ctx, o.admin)
 	if err != nil {
 		return fmt.Errorf("--admin: %w", err)
 	}
+	r.addRoutes(routes, adminListener.Addr(), o)
 	failed := make(chan error, 2)
 	go func() { failed <- admin.Serve(adminListener) }()
 	if o.operator.url != "" {
@@ -89,9 +92,8 @@ func drain(server *grpc.Server, processor *extproc.Server, timeout time.Duration
 	server.GracefulStop()
 }
 
-func adminHandler(serving context.Context, listening *atomic.Bool, metrics http.Handler) http.Handler {
+func healthRoutes(serving context.Context, listening *atomic.Bool) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		switch {

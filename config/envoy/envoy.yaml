@@ -33,6 +33,25 @@ static_resources:
           # The filter decides on each upgrade.
           upgrade_configs:
           - upgrade_type: websocket
+          # A line for each exchange on which a policy acted, or would have. Remove
+          # `filter` to get one for every exchange.
+          access_log:
+          - name: verdicts
+            filter:
+              metadata_filter:
+                matcher:
+                  filter: shieldmesh
+                  path: [{key: id}]
+                  value: {present_match: true}
+                match_if_key_not_found: false
+            typed_config:
+              "@type": type.googleapis.com/envoy.extensions.access_loggers.stream.v3.StdoutAccessLog
+              log_format:
+                json_format:
+                  time: "%START_TIME%"
+                  route: "%ROUTE_NAME%"
+                  status: "%RESPONSE_CODE%"
+                  shieldmesh: "%DYNAMIC_METADATA(shieldmesh)%"
 
           http_filters:
           - name: shieldmesh
@@ -58,6 +77,9 @@ static_resources:
               request_attributes:
               - connection.uri_san_peer_certificate
               - xds.cluster_name
+              # The filter's verdict, for the access log.
+              metadata_options:
+                receiving_namespaces: {untyped: [shieldmesh]}
               # These reach the upstream but not the filter. Do not add x-amz-date:
               # it tells the filter that the body is signed and cannot be edited.
               forward_rules:

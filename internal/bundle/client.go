@@ -42,6 +42,7 @@ type Client struct {
 	base   *url.URL
 	http   *http.Client
 	outbox *outbox
+	health health
 }
 
 // NewClient checks config, and connects to nothing yet.

@@ -51,6 +51,7 @@ func (c *Client) Run(ctx context.Context, load LoadFunc) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		next, err := c.update(ctx, current, load)
+		c.health.note(err)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:

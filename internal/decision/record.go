@@ -56,16 +56,18 @@ type Record struct {
 	TraceParent string `json:"-"`
 	// Policies lists those with something to report.
 	Policies []Policy `json:"policies,omitempty"`
+	// Probe is set only in the phase [PhaseProbe].
+	Probe *Probe `json:"probe,omitempty"`
 }
 
-// Notable reports whether any policy did more than allow, or would have.
+// Notable reports whether any policy did more than allow, or would have. A probe is notable too.
 func (r *Record) Notable() bool {
 	for i := range r.Policies {
 		if p := &r.Policies[i]; p.Action != Allow || p.Failure != nil {
 			return true
 		}
 	}
-	return false
+	return r.Probe != nil
 }
 
 // Audited returns the strongest action of the policies that only audited, or "" if they allowed.

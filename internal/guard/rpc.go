@@ -18,6 +18,9 @@ func (t *trial) examineRPC(m *wire.Message, listFindings map[int][]detect.Findin
 		t.server = t.x.server(rpc.Path)
 	}
 	in.Server, in.Method, in.Tool, in.Arguments = t.server.name, rpc.Method, rpc.Tool, rpc.Arguments
+	if parent := rpc.Root.Get("params").Get("_meta").Get("traceparent"); isRequest && len(parent.Raw()) <= maxNameBytes {
+		t.traceParent = parent.Text()
+	}
 	if isRequest || t.x.isTentative() {
 		t.requirePin()
 	}

@@ -26,6 +26,8 @@ import (
 
 const (
 	filterName = "shieldmesh"
+	// metadataNamespace is where the filter leaves its verdict for access logs.
+	metadataNamespace = "shieldmesh"
 
 	// maxExchanges replaces Envoy's 1,024. An exchange counts for as long as it is open.
 	maxExchanges = 100_000
@@ -80,7 +82,10 @@ func processor(cluster string, audit bool) *extprocv3.ExternalProcessor {
 			ResponseHeaderMode: send, ResponseBodyMode: body, ResponseTrailerMode: send,
 		},
 		RequestAttributes: []string{peerAttribute, "xds.cluster_name"},
-		ForwardRules:      &extprocv3.HeaderForwardingRules{DisallowedHeaders: withheld},
+		MetadataOptions: &extprocv3.MetadataOptions{
+			ReceivingNamespaces: &extprocv3.MetadataOptions_MetadataNamespaces{Untyped: []string{metadataNamespace}},
+		},
+		ForwardRules: &extprocv3.HeaderForwardingRules{DisallowedHeaders: withheld},
 	}
 }
 

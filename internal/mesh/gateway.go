@@ -39,6 +39,7 @@ func (f SharedFilter) ExtensionPolicy(namespace, route string, audit bool) *unst
 		"messageTimeout": messageTimeout.String(),
 		"failOpen":       audit,
 		"shadowMode":     audit,
+		"metadata":       fields{"writableNamespaces": list{metadataNamespace}},
 		"processingMode": fields{
 			"request":  fields{"body": body, "attributes": list{"xds.route_name", peerAttribute}},
 			"response": fields{"body": body},

@@ -5,6 +5,7 @@ package metrics
 import (
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
 
 // Metrics is safe for concurrent use.
@@ -21,6 +23,8 @@ type Metrics struct {
 	factory  promauto.Factory
 
 	decisions, audited, findings, uninspected, failures, reloads *prometheus.CounterVec
+
+	requestDelay, responseDelay prometheus.Observer
 }
 
 // New returns metrics in a registry of their own.
@@ -33,11 +37,42 @@ func New() *Metrics {
 	}
 	m.decisions = counter("shieldmesh_decisions_total", "Messages decided, by the action that was taken.", "api", "phase", "action")
 	m.audited = counter("shieldmesh_audit_decisions_total", "Actions that a policy would have taken, had it been enforced.", "api", "phase", "action")
-	m.findings = counter("shieldmesh_findings_total", "Findings, counted for each policy that saw them.", "type", "severity", "surface")
+	m.findings = counter("shieldmesh_findings_total", "New findings, counted for each policy that saw them.", "type", "severity", "surface")
 	m.uninspected = counter("shieldmesh_uninspected_total", "Messages with content that was not read, and exchanges that were not.", "reason")
 	m.failures = counter("shieldmesh_failures_total", "Times that a policy reached no decision.", "cause", "let_through")
 	m.reloads = counter("shieldmesh_policy_reloads_total", "Reloads of the policy files, and loads of the operator's snapshots.", "result")
+	delays := m.factory.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "shieldmesh_added_latency_seconds", Help: "The longest that a piece of a message's body waited to be inspected.",
+		Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10},
+	}, []string{"phase"})
+	m.requestDelay, m.responseDelay = delays.WithLabelValues(policy.PhaseRequest), delays.WithLabelValues(policy.PhaseResponse)
+	m.startAtZero()
 	return m
+}
+
+// startAtZero creates the series on which one event should raise an alert. Prometheus
+// sees no increase in a series that first appears at 1.
+func (m *Metrics) startAtZero() {
+	for _, cause := range []decision.Cause{
+		decision.CauseRego, decision.CausePolicy, decision.CauseDetector, decision.CauseOverload,
+		decision.CauseShutdown, decision.CauseUpstream, decision.CauseInternal,
+	} {
+		m.failures.WithLabelValues(string(cause), "true")
+	}
+	m.reloads.WithLabelValues("error")
+}
+
+// Gatherer reads the metrics.
+func (m *Metrics) Gatherer() prometheus.Gatherer { return m.registry }
+
+// Delayed notes the time that inspection added to a request and to its response. Zero stands for no body.
+func (m *Metrics) Delayed(request, response time.Duration) {
+	if request > 0 {
+		m.requestDelay.Observe(request.Seconds())
+	}
+	if response > 0 {
+		m.responseDelay.Observe(response.Seconds())
+	}
 }
 
 // Handler serves the metrics.
@@ -71,8 +106,9 @@ func (m *Metrics) Decided(r *decision.Record) {
 		if p.Failure != nil {
 			m.failures.WithLabelValues(string(p.Failure.Cause), strconv.FormatBool(!refused)).Inc()
 		}
-		for _, f := range p.Findings {
-			m.findings.WithLabelValues(f.Type, f.Severity, f.Surface).Add(float64(f.Count))
+		for j := range p.Findings {
+			f := &p.Findings[j]
+			m.findings.WithLabelValues(f.Type, f.Severity, f.Surface).Add(float64(f.Fresh()))
 			if f.Type == string(detect.Uninspected) {
 				unread[f.Kind] = true
 			}

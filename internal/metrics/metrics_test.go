@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/metrics"
@@ -13,7 +14,7 @@ import (
 
 func TestScrape(t *testing.T) {
 	m := metrics.New()
-	image := decision.Finding{Type: "uninspected", Kind: "image", Severity: "low", Surface: "user", Count: 3, Tool: "private"}
+	image := decision.Finding{Type: "uninspected", Kind: "image", Severity: "low", Surface: "user", Count: 5, Resent: 2, Tool: "private"}
 	failure := &decision.Failure{Cause: decision.CauseRego, Message: "private"}
 	m.Decided(&decision.Record{API: "a", Phase: "request", Action: decision.Allow, Host: "private", Model: "private", Policies: []decision.Policy{
 		{Name: "private", Action: decision.Block, Findings: []decision.Finding{image}},
@@ -23,6 +24,8 @@ func TestScrape(t *testing.T) {
 		{Enforced: true, Action: decision.Fail, Failure: failure},
 	}})
 	m.Passed("route")
+	m.Delayed(time.Second, 0)
+	m.Info("shieldmesh_i", "Some facts.", []string{"revision"}, func() [][]string { return [][]string{{"r1"}} })
 	m.Reloaded(nil)
 	m.Reloaded(errors.New("private"))
 	m.Gauge("shieldmesh_g", "A gauge.", func() float64 { return 7 })
@@ -32,11 +35,13 @@ func TestScrape(t *testing.T) {
 	m.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	var got strings.Builder
 	for line := range strings.Lines(scrape.Body.String()) {
-		if rest, ok := strings.CutPrefix(line, "shieldmesh_"); ok {
+		if rest, ok := strings.CutPrefix(line, "shieldmesh_"); ok && !strings.HasSuffix(rest, " 0\n") && !strings.Contains(rest, "_bucket") {
 			got.WriteString(rest)
 		}
 	}
-	const want = `audit_decisions_total{action="block",api="a",phase="request"} 1
+	const want = `added_latency_seconds_sum{phase="request"} 1
+added_latency_seconds_count{phase="request"} 1
+audit_decisions_total{action="block",api="a",phase="request"} 1
 c_total 8
 decisions_total{action="allow",api="a",phase="request"} 1
 decisions_total{action="fail",api="a",phase="response"} 1
@@ -44,6 +49,7 @@ failures_total{cause="rego",let_through="false"} 1
 failures_total{cause="rego",let_through="true"} 1
 findings_total{severity="low",surface="user",type="uninspected"} 6
 g 7
+i{revision="r1"} 1
 policy_reloads_total{result="error"} 1
 policy_reloads_total{result="success"} 1
 uninspected_total{reason="image"} 1

@@ -37,8 +37,9 @@ func TestMetricsCountAllAndTheLogSkipsTheRoutine(t *testing.T) {
 
 func TestPlantedSecretIsInNoOutput(t *testing.T) {
 	t.Parallel()
+	exported, env := startReceiver(t, "grpc")
 	running := private(t, stack.Options{
-		FilterEnv: []string{"GRPC_GO_LOG_SEVERITY_LEVEL=info", "GRPC_GO_LOG_VERBOSITY_LEVEL=99"},
+		FilterEnv: append(env, "GRPC_GO_LOG_SEVERITY_LEVEL=info", "GRPC_GO_LOG_VERBOSITY_LEVEL=99"),
 		Edit:      func(b stack.Bootstrap) { delete(b.ExtProc(), "forward_rules") },
 	})
 	plant := strings.NewReplacer("KEY", secret).Replace
@@ -52,7 +53,7 @@ func TestPlantedSecretIsInNoOutput(t *testing.T) {
 		},
 		"/" + secret + mcpPath: {
 			`{"jsonrpc":"2.0","id":"KEY","method":"tools/call","params":{"name":"KEY","arguments":{"KEY":"KEY"}}}`,
-			`{"jsonrpc":"2.0","id":7,"method":"KEY"}`,
+			`{"jsonrpc":"2.0","id":7,"method":"KEY","params":{"_meta":{"traceparent":"KEY"}}}`,
 			toolCall(question),
 		},
 	}
@@ -69,7 +70,7 @@ func TestPlantedSecretIsInNoOutput(t *testing.T) {
 			s := serve(t, running, policy, handler)
 			for path, bodies := range requests {
 				for _, body := range bodies {
-					s.post(path, plant(body), "Authorization", "Bearer "+secret, "Mcp-Session-Id", secret)
+					s.post(path, plant(body), "Authorization", "Bearer "+secret, "Mcp-Session-Id", secret, "Traceparent", secret, "Tracestate", "a="+secret)
 				}
 			}
 		}
@@ -85,7 +86,13 @@ func TestPlantedSecretIsInNoOutput(t *testing.T) {
 	if len(decisions) < 100 {
 		t.Fatalf("there are only %d decisions", len(decisions))
 	}
-	outputs := map[string]string{"metrics": metrics, "standard error": running.Filter.Stderr()}
+	outputs := exported.text()
+	for signal, text := range outputs {
+		if !strings.Contains(text, "shieldmesh") {
+			t.Fatalf("there are no %s", signal)
+		}
+	}
+	outputs["metrics"], outputs["standard error"] = metrics, running.Filter.Stderr()
 	for i, line := range decisions {
 		outputs[fmt.Sprint("decision ", i)] = string(line)
 	}
