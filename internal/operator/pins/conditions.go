@@ -58,7 +58,7 @@ func (d *draft) set(conditionType string, isTrue bool, reason, message string) {
 // describeDrift counts names, and gives the gravest one, in ASCII and between quotes.
 func describeDrift(status *v1alpha1.PinStatus) string {
 	var gravest v1alpha1.Drift
-	states, seen, bare := map[pin.State]int{}, map[subject]bool{}, 0
+	states, seen, bare, withheld := map[pin.State]int{}, map[subject]bool{}, 0, 0
 	for _, entry := range status.Drift {
 		if name := (subject{kind: entry.Kind, name: entry.Name}); !seen[name] {
 			seen[name] = true
@@ -67,7 +67,9 @@ func describeDrift(status *v1alpha1.PinStatus) string {
 		if detect.Severity(entry.Severity).Rank() > detect.Severity(gravest.Severity).Rank() {
 			gravest = entry
 		}
-		if entry.Definition == "" {
+		if holdsSecret(&entry) {
+			withheld++
+		} else if entry.Definition == "" {
 			bare++
 		}
 	}
@@ -84,6 +86,9 @@ func describeDrift(status *v1alpha1.PinStatus) string {
 	}
 	if bare > 0 {
 		parts = append(parts, fmt.Sprintf("no room for %d of the definitions", bare))
+	}
+	if withheld > 0 {
+		parts = append(parts, fmt.Sprintf("%d definitions withheld for a secret in them", withheld))
 	}
 	if status.DriftOmitted {
 		parts = append(parts, "more drift was seen than there is room to list")

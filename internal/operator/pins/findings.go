@@ -42,7 +42,8 @@ func findingsIn(tool, definition string) []string {
 	}
 	slices.SortStableFunc(result.Findings, func(a, b guard.Outcome) int { return b.Severity.Rank() - a.Severity.Rank() })
 	for _, f := range result.Findings {
-		if name := fmt.Sprintf("%s/%s (%s)", f.Type, f.Kind, f.Severity); len(names) < maxFindings && !slices.Contains(names, name) {
+		if name := fmt.Sprintf("%s/%s (%s)", f.Type, f.Kind, f.Severity); !slices.Contains(names, name) &&
+			(len(names) < maxFindings || isSecret(name) && !slices.ContainsFunc(names, isSecret)) {
 			names = append(names, name)
 		}
 	}

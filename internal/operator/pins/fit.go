@@ -50,7 +50,7 @@ func (d *draft) fit() {
 	}
 	for _, i := range order {
 		entry := &list[i]
-		if entry.Digest != "" && entry.Definition != "" && !take(entry.Namespace, len(`,"definition":`)+encodedBytes(entry.Definition)) {
+		if holdsSecret(entry) || entry.Digest != "" && entry.Definition != "" && !take(entry.Namespace, len(`,"definition":`)+encodedBytes(entry.Definition)) {
 			entry.Definition = ""
 		}
 	}

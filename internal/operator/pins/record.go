@@ -139,7 +139,7 @@ func (d *draft) examine(by witness, s bundle.Sighting) (v1alpha1.Drift, bool) {
 		return v1alpha1.Drift{}, false
 	}
 	return v1alpha1.Drift{
-		Kind: s.Kind, Name: s.Name, Digest: digest, Definition: jsonvalue.Canonical(value),
+		Kind: s.Kind, Name: withoutSecret(s.Name), Digest: digest, Definition: jsonvalue.Canonical(value),
 		Namespace: by.namespace, Pod: by.pod, FirstSeen: metav1.NewTime(d.now).Rfc3339Copy(),
 	}, true
 }
