@@ -11,6 +11,8 @@ MODULES := . test
 TAGS    := recorded,conformance
 CHART   := charts/shieldmesh
 HELM    := go run ./internal/dev/helm
+# promtool takes minutes to build, so one on the PATH comes first.
+PROMTOOL ?= $(or $(shell command -v promtool),.tools/bin/promtool)
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config/operator $(CHART)/generated docs/crds.md
@@ -19,7 +21,7 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo run bench bench-operator test test-race test-recorded conformance lint fmt generate verify tools clean
+.PHONY: help build dist demo run bench bench-operator test test-race test-recorded test-traces conformance lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -54,6 +56,9 @@ test: ## Run the unit tests, then those through real Envoy and a real API server
 test-race: ## Run the concurrent packages under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./extproc/... ./internal/guard/...
 
+test-traces: ## Replay recorded agent runs through flow control: TRACES=FILE
+	go run ./internal/dev/traces --check "$(TRACES)"
+
 test-recorded: ## Replay recorded provider traffic through real Envoy: TRAFFIC=DIR
 	@test -d "$(TRAFFIC)" || { echo "set TRAFFIC to a directory of recordings" >&2; exit 2; }
 	@cd test && go test -tags recorded -list Recorded ./... | grep '^Test' >/dev/null || { echo "no test with Recorded in its name builds" >&2; exit 1; }
@@ -65,11 +70,13 @@ conformance: .tools/bin/everything-server .tools/conformance/installed ## Run th
 .tools/conformance/installed: $(wildcard tools/conformance/*)
 	tools/conformance/install
 
-lint: .tools/bin/golangci-lint .tools/bin/regal ## Lint Go, Rego and the chart
+lint: .tools/bin/golangci-lint .tools/bin/regal $(PROMTOOL) ## Lint Go, Rego, the chart and its alerts
 	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
 	"$(TOOLS)/regal" lint policies
 	$(HELM) lint --strict $(CHART)
-	$(HELM) lint --strict $(CHART) --set sharedFilter.enabled=true,certManager.enabled=true
+	$(HELM) lint --strict $(CHART) --set sharedFilter.enabled=true,certManager.enabled=true,monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboard=true
+	"$(PROMTOOL)" check rules $(CHART)/monitoring/alerts.yaml
+	"$(PROMTOOL)" test rules tools/alerts/alerts_test.yaml
 
 fmt: .tools/bin/golangci-lint ## Format the Go code
 	$(call in-modules,"$(TOOLS)/golangci-lint" fmt)

@@ -57,6 +57,16 @@ sharedFilter:
   nodeSelector: {}
   tolerations: []
 
+# Model servers that policies may name: see docs/detectors/judges.md. A filter reads
+# each Secret from its own namespace, which for a sidecar is its pod's.
+endpoints: []
+# - name: judge
+#   kind: chat
+#   url: http://vllm.models.svc:8000/v1
+#   model: my-model
+#   credential: {secret: {name: judge, key: token}}
+#   namespaces: [agents]
+
 istio:
   # Policies are refused here, where an EnvoyFilter would affect the whole mesh.
   rootNamespace: istio-system
@@ -70,6 +80,20 @@ exemptNamespaces: []
 polling:
   hosts: []
   networks: []
+
+# OTEL_* variables for the sidecars and the shared filter: see docs/observability.md.
+# Whoever can read a pod can read them, so put no credential here.
+otel: {}
+#   OTEL_EXPORTER_OTLP_ENDPOINT: http://collector.observability.svc:4318
+
+monitoring:
+  # PodMonitors and a PrometheusRule. They need the Prometheus Operator's CRDs.
+  podMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's dashboard sidecar picks up.
+  dashboard: false
+  # Labels for all of these, such as the one by which your Prometheus selects them.
+  labels: {}
 
 certManager:
   # Have cert-manager issue the operator's certificate. Otherwise it is its own CA.

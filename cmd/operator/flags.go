@@ -8,17 +8,22 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/operator/certs"
 	"github.com/shieldmesh/shieldmesh/internal/operator/config"
 	"github.com/shieldmesh/shieldmesh/internal/version"
 )
+
+var otelVariable = regexp.MustCompile(`^OTEL_[A-Z0-9_]+$`)
 
 type options struct {
 	config.Config
@@ -27,7 +32,8 @@ type options struct {
 	kubeconfig                                    string
 	webhookAddress, healthAddress, metricsAddress string
 	leaderElect                                   bool
-	filterResources, logLevel                     string
+	filterResources, filterEndpoints, logLevel    string
+	filterOTel                                    []string
 
 	// Set by complete.
 	webhookHost string
@@ -79,6 +85,8 @@ The Helm chart sets these flags. Logs are JSON lines on standard error.`,
 	f.StringVar(&o.FilterImage, "filter-image", "", "`image` of the sidecar (required)")
 	f.StringVar((*string)(&o.FilterPullPolicy), "filter-pull-policy", string(corev1.PullIfNotPresent), "pull `policy` of that image")
 	f.StringVar(&o.filterResources, "filter-resources", "{requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 512Mi}}", "resources of the sidecar, as `YAML` or JSON")
+	f.StringVar(&o.filterEndpoints, "filter-endpoints", "", "model endpoints that policies may name, as the `YAML` or JSON of the filter's --endpoints file")
+	f.StringArrayVar(&o.filterOTel, "filter-otel", nil, "`OTEL_NAME=value` for the sidecar's environment; may be repeated")
 	f.StringVar(&o.SharedFilter, "shared-filter", "", "`name` of the Service and ServiceAccount of the filters that gateways share")
 	f.BoolVar(&o.AllowTenantRego, "allow-tenant-rego", false, "let shared filters run the Rego of namespaced policies")
 	f.StringVar(&o.IstioRootNamespace, "istio-root-namespace", "istio-system", "`name` of Istio's root namespace")
@@ -98,6 +106,20 @@ func (o *options) complete() error {
 	}
 	if err := yaml.UnmarshalStrict([]byte(o.filterResources), &o.FilterResources); err != nil {
 		return fmt.Errorf("--filter-resources: %w", err)
+	}
+	endpoints, err := endpoint.Parse([]byte(o.filterEndpoints))
+	if err == nil {
+		_, err = endpoint.New(endpoints, nil) // What a sidecar could not load would keep its pod from starting.
+	}
+	if o.Endpoints = endpoints; err != nil {
+		return fmt.Errorf("--filter-endpoints: %w", err)
+	}
+	for _, setting := range o.filterOTel {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok || !otelVariable.MatchString(name) {
+			return errors.New("--filter-otel must be like OTEL_SERVICE_NAME=shieldmesh")
+		}
+		o.FilterOTel = append(o.FilterOTel, corev1.EnvVar{Name: name, Value: value})
 	}
 	if o.level.UnmarshalText([]byte(o.logLevel)) != nil {
 		return fmt.Errorf("--log-level is %q; use debug, info or error", o.logLevel)

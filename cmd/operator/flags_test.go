@@ -16,6 +16,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"--filter-pull-policy=always",
 		"--filter-resources={limit: {memory: 1Gi}}",
 		"--filter-resources={limits: {memory: lots}}",
+		"--filter-otel=PATH=/tmp",
 		"--log-level=loud",
 		"--poll-network=10.0.0.1",
 		"--webhook-address=9443",

@@ -27,7 +27,7 @@ func TestInstallation(t *testing.T) {
 	in.kubectl(t, "create", "namespace", meshRoot)
 	in.kubectl(t, "create", "namespace", home)
 	in.kubectl(t, "label", "namespace", home, "pod-security.kubernetes.io/warn=restricted")
-	in.helm(t, "install", "release", chart, "--set=sharedFilter.enabled=true,istio.rootNamespace="+meshRoot)
+	in.helm(t, "install", "release", chart, "--set=sharedFilter.enabled=true,istio.rootNamespace="+meshRoot, endpointValues, otelValues)
 	in.kubectl(t, "wait", "--for=condition=Established", "--filename=config/crd")
 	in.startOperator(t)
 
@@ -38,6 +38,8 @@ func TestInstallation(t *testing.T) {
 	t.Run("operator roles", in.testOperatorRoles)
 	t.Run("tenant roles", in.testTenantRoles)
 	t.Run("admission", in.testAdmission)
+	t.Run("endpoints", in.testEndpoints)
+	t.Run("OpenTelemetry", in.testOTel)
 	t.Run("examples", in.testExamples)
 	if !t.Run("first policy", in.testFirstPolicy) {
 		return

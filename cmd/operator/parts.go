@@ -9,6 +9,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/operator/certs"
 	"github.com/shieldmesh/shieldmesh/internal/operator/config"
 	"github.com/shieldmesh/shieldmesh/internal/operator/delivery"
+	"github.com/shieldmesh/shieldmesh/internal/operator/gauges"
 	"github.com/shieldmesh/shieldmesh/internal/operator/inject"
 	"github.com/shieldmesh/shieldmesh/internal/operator/pins"
 	"github.com/shieldmesh/shieldmesh/internal/operator/status"
@@ -31,5 +32,6 @@ func addParts(mgr ctrl.Manager, cfg *config.Config, keys *certs.Keys) error {
 		status.Setup(mgr, cfg, fleet),
 		inject.Setup(mgr, cfg, keys),
 		attach.Setup(mgr, cfg),
+		gauges.Setup(mgr),
 	)
 }

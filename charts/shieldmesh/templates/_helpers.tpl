@@ -112,3 +112,14 @@ clientConfig:
 {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
 {{- with mulf (trimSuffix $unit $limit) (get $units $unit) (last .) 0.125 | int64 }}{{ . }}{{ end -}}
 {{- end }}
+
+{{/* The metadata of a monitoring object. Takes (list $ NAME MORE_LABELS). */}}
+{{- define "shieldmesh.monitoring" -}}
+{{ include "shieldmesh.metadata" (list (first .) (index . 1) "monitoring") }}
+  {{- with last . }}{{ toYaml . | nindent 4 }}{{ end }}
+{{- end }}
+
+{{/* A value as text. toString would give a large number an exponent. */}}
+{{- define "shieldmesh.text" -}}
+{{ ternary . (toJson .) (kindIs "string" .) }}
+{{- end }}

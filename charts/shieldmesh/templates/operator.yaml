@@ -39,6 +39,12 @@ spec:
         - {{ print "--filter-image=" (include "shieldmesh.image" (list . .Values.filter.image)) | quote }}
         - --filter-pull-policy={{ .Values.filter.image.pullPolicy }}
         - {{ print "--filter-resources=" (toJson .Values.filter.resources) | quote }}
+        {{- with .Values.endpoints }}
+        - {{ print "--filter-endpoints=" (toJson (dict "endpoints" .)) | quote }}
+        {{- end }}
+        {{- range $name, $value := .Values.otel }}
+        - {{ print "--filter-otel=" $name "=" (include "shieldmesh.text" $value) | quote }}
+        {{- end }}
         - --istio-root-namespace={{ .Values.istio.rootNamespace }}
         {{- if .Values.sharedFilter.enabled }}
         - --shared-filter=shieldmesh-filter

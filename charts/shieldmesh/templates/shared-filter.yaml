@@ -1,5 +1,12 @@
 {{- if .Values.sharedFilter.enabled }}
 {{- $values := .Values.sharedFilter }}
+{{- $credentials := list }}
+{{- range $endpoint := .Values.endpoints }}
+{{- with dig "credential" "secret" nil $endpoint }}
+{{- $items := list (dict "key" .key "path" $endpoint.name) }}
+{{- $credentials = append $credentials (dict "secret" (dict "name" .name "items" $items "optional" true)) }}
+{{- end }}
+{{- end }}
 {{- $metadata := include "shieldmesh.metadata" (list . "shieldmesh-filter" "filter") }}
 apiVersion: v1
 kind: ServiceAccount
@@ -44,7 +51,13 @@ spec:
         - --drain-timeout=5m
         {{- with include "shieldmesh.memory" (list $values.resources 1) }}
         - --max-buffered={{ . }}
+        {{- end }}
         env:
+        {{- range $name, $value := .Values.otel }}
+        - {name: {{ $name }}, value: {{ include "shieldmesh.text" $value | quote }}}
+        {{- end }}
+        - {name: SHIELDMESH_ENDPOINTS, value: {{ toJson (dict "endpoints" (default list .Values.endpoints)) | quote }}}
+        {{- if include "shieldmesh.memory" (list $values.resources 1) }}
         - {name: GOMEMLIMIT, value: {{ include "shieldmesh.memory" (list $values.resources 7) | quote }}}
         {{- end }}
         ports:
@@ -55,7 +68,13 @@ spec:
         volumeMounts:
         - {name: identity, mountPath: /var/run/shieldmesh, readOnly: true}
         - {name: state, mountPath: /var/lib/shieldmesh}
+        {{- if $credentials }}
+        - {name: endpoints, mountPath: /var/run/shieldmesh-endpoints, readOnly: true}
+        {{- end }}
       volumes:
+      {{- with $credentials }}
+      - {name: endpoints, projected: {sources: {{ toJson . }}}}
+      {{- end }}
       - name: identity
         projected:
           sources:

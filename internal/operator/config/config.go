@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 )
 
 // Config is set by the operator's flags, and those by the chart's values.
@@ -23,6 +25,10 @@ type Config struct {
 	FilterImage      string
 	FilterPullPolicy corev1.PullPolicy
 	FilterResources  corev1.ResourceRequirements
+	// FilterOTel holds the sidecar's OTEL_* variables.
+	FilterOTel []corev1.EnvVar
+	// Endpoints are the models that policies may name.
+	Endpoints []endpoint.Spec
 
 	// SharedFilter is the name of the Service and the ServiceAccount of the filters
 	// that gateways share, in Namespace. It is empty if there are none.

@@ -33,8 +33,12 @@ func (i injector) inject(pod *corev1.Pod) error {
 	if err := checkRoom(pod); err != nil {
 		return err
 	}
+	sidecar := i.sidecar()
+	if err := declareEndpoints(pod, &sidecar, i.cfg.Endpoints); err != nil {
+		return err
+	}
 	// The sidecar goes first, so that it starts before the pod's own containers and stops after them.
-	pod.Spec.InitContainers = put(pod.Spec.InitContainers, i.sidecar(), func(c corev1.Container) string { return c.Name })
+	pod.Spec.InitContainers = put(pod.Spec.InitContainers, sidecar, func(c corev1.Container) string { return c.Name })
 	// A token needs an account. The API server's own default for it can be turned off.
 	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, "default")
 	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
@@ -117,6 +121,7 @@ func (i injector) sidecar() corev1.Container {
 			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}
+	sidecar.Env = append(sidecar.Env, i.cfg.FilterOTel...)
 	fitMemory(&sidecar)
 	return sidecar
 }
