@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -45,6 +46,8 @@ type channel struct {
 	arguments []byte
 	// abandoned says that the call was never finished, so its events are dropped.
 	abandoned bool
+	// expansion is set if the text may refer to quarantined text.
+	expansion *expansion
 }
 
 // piece is one event's share of a channel.
@@ -53,13 +56,21 @@ type piece struct {
 	value      jsondoc.Value
 	start, end int
 	cumulative bool
+	// expanded, if it is set, has the place of the piece, once that is known.
+	expanded *expandedPiece
 }
 
 func (p piece) isSettled() bool {
+	if p.expanded != nil {
+		return p.expanded.piece != nil && p.expanded.piece.isSettled()
+	}
 	return p.channel.ended || p.channel.call == nil && p.end <= p.channel.settled || p.channel.watchedOnly
 }
 
 func (p piece) edits() (splices []jsondoc.Splice, dropped bool) {
+	if p.expanded != nil {
+		return p.expanded.edits()
+	}
 	if p.cumulative {
 		return p.channel.redactor.upTo(p.end), false
 	}
@@ -91,16 +102,26 @@ type endedCall struct {
 
 func (cs *channels) write(d *wire.Delta) piece {
 	ch := cs.channel(d)
+	if ch.expansion != nil {
+		return cs.writeExpanding(ch, d)
+	}
+	if d.Cumulative {
+		return cs.append(ch, d, "")
+	}
+	return cs.append(ch, d, d.Value.Text())
+}
+
+// append adds text to the channel, as the share of d.
+func (cs *channels) append(ch *channel, d *wire.Delta, text string) piece {
 	p := piece{channel: ch, value: d.Value, start: ch.length, end: ch.length, cumulative: d.Cumulative}
 	switch {
 	case d.Cumulative:
 	case ch.call != nil:
-		text := d.Value.Bytes()
 		ch.arguments, ch.length, cs.size = append(ch.arguments, text...), ch.length+len(text), cs.size+len(text)
 	default:
 		ch.part.Locked = ch.part.Locked || d.Locked
 		ch.part.Value, ch.complete = d.Value, false
-		cs.scan(ch, d.Value.Text())
+		cs.scan(ch, text)
 		ch.part.Value = jsondoc.Value{}
 	}
 	p.end = ch.length
@@ -121,7 +142,7 @@ func (cs *channels) channel(d *wire.Delta) *channel {
 	ch := &channel{id: d.Channel, call: d.Call, watchedOnly: cs.trial.strongest() == nil, part: wire.Part{
 		Surface: d.Surface, Group: d.Channel.Group, Locked: d.Locked, Repeat: d.Repeat, Nested: d.Call != nil, Label: d.Label,
 	}}
-	cs.open = append(cs.open, ch)
+	cs.open, ch.expansion = append(cs.open, ch), cs.newExpansion(ch)
 	if ch.call != nil {
 		return ch
 	}
@@ -208,7 +229,7 @@ func (cs *channels) endWhere(test func(*channel) bool) {
 		if ch.ended = test(ch); !ch.ended {
 			continue
 		}
-		if ch.abandoned {
+		if cs.passOn(ch, math.MaxInt); ch.abandoned {
 			cs.size, ch.arguments = cs.size-len(ch.arguments), nil
 			continue
 		}
@@ -245,7 +266,7 @@ func (cs *channels) endCall(ch *channel, announce bool) {
 // and reports whether there were any. Up to spared bytes of a text are kept.
 func (cs *channels) abandon(spared int) (dropped bool) {
 	for _, ch := range cs.open {
-		switch {
+		switch cs.passOn(ch, math.MaxInt); {
 		case ch.watchedOnly, ch.complete:
 		case ch.call != nil:
 			ch.abandoned, dropped = true, true

@@ -136,6 +136,9 @@ func brokenPolicy(source *bundle.Policy, fallback *loadedPolicy) *loadedPolicy {
 		p.spec.Hosts = nil // There is no telling which were meant.
 	}
 	p.spec.Mode, p.spec.FailurePolicy, p.spec.Streaming = source.Spec.Mode, source.Spec.FailurePolicy, source.Spec.Streaming
+	if hasQuarantine(&source.Spec) {
+		p.spec.FailurePolicy = v1alpha1.FailurePolicyFail // Raw results would go on.
+	}
 	return &p
 }
 

@@ -14,7 +14,9 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/judge"
+	"github.com/shieldmesh/shieldmesh/internal/plan"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/quarantine"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
@@ -99,6 +101,9 @@ type Engine struct {
 	// court is made when a policy first needs a judge. aside is what its background work holds.
 	court func() *judge.Court
 	aside atomic.Int64
+	// extractions and plans are made when a policy first needs them.
+	extractions func() *quarantine.Store
+	plans       func() *plan.Book
 	// loading guards versions.
 	loading  sync.Mutex
 	versions versions
@@ -109,6 +114,7 @@ type Engine struct {
 func NewEngine(config Config) *Engine {
 	return &Engine{
 		config: config, catalog: catalog.New(), privacyScanner: sync.OnceValue(config.Library.PrivacyScanner),
+		extractions: sync.OnceValue(quarantine.NewStore), plans: sync.OnceValue(plan.NewBook),
 		court: sync.OnceValue(func() *judge.Court { return judge.NewCourt(config.Library.InjectionScore) }),
 	}
 }

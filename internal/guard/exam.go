@@ -23,6 +23,8 @@ type flaggedPart struct {
 	part *wire.Part
 	text wire.Text
 	hits []hit
+	// originals is set if the part is a copy of these values, with its references expanded.
+	originals []jsondoc.Value
 }
 
 // examine shows the trial everything in m, and returns the parts with findings.
@@ -40,8 +42,10 @@ func (t *trial) examine(m *wire.Message) []flaggedPart {
 	current := new(flaggedPart)
 	var joined seams
 	for i := range m.Parts {
+		originals := t.expandPart(&m.Parts[i])
 		t.examinePart(current, &m.Parts[i])
-		if joined.examine(t, current); len(current.hits) > 0 {
+		current.originals = originals
+		if joined.examine(t, current); len(current.hits) > 0 || originals != nil {
 			flagged = append(flagged, *current)
 		}
 	}
@@ -93,6 +97,8 @@ func (p *flaggedPart) plan() (policy.Scope, []jsondoc.Splice) {
 // redact carries out the plan, and reports whether there was one.
 func (p *flaggedPart) redact(ed *jsondoc.Editor) bool {
 	switch scope, spans := p.plan(); {
+	case p.originals != nil:
+		p.putBack(ed)
 	case scope == "":
 		return false
 	case scope == policy.ScopeSpan:

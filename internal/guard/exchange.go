@@ -8,6 +8,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/address"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/quarantine"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
@@ -44,6 +45,8 @@ type Exchange struct {
 	ownCall bool
 	// pending is the judges for which the response is held.
 	pending *hearing
+	// references is set if the reply may refer to quarantined text.
+	references *quarantine.Vault
 }
 
 // seat is a policy's state within an exchange.
@@ -53,6 +56,8 @@ type seat struct {
 	boundScanner *scan.Scanner
 	// removed maps the tools that it took out of the request to the rule that did.
 	removed map[string]string
+	// planning is set once an LLM request has been read, if the policy has a planner.
+	planning *planning
 	flowState
 }
 
@@ -169,7 +174,7 @@ func (x *Exchange) markEdited(group int) {
 // account brings the engine's count of buffered bytes up to date, and reports
 // whether this exchange may go on holding them.
 func (x *Exchange) account() bool {
-	grown := x.request.held() + x.response.held() + x.keptBytes() - x.reserved
+	grown := x.request.held() + x.response.held() + x.keptBytes() + x.referenceBytes() - x.reserved
 	if grown == 0 {
 		return true
 	}

@@ -32,7 +32,7 @@ func compileFlows(spec *v1alpha1.ShieldPolicySpec, program *policy.Program) *flo
 	if !spec.Flows.LabelsFromPins && !anyTool(func(t v1alpha1.ToolSettings) bool { return len(t.Labels) > 0 }) {
 		rules.preset = v1alpha1.FlowPresetNone
 		counts := spec.Flows.MaxCallsPerTurn > 0 || anyTool(func(t v1alpha1.ToolSettings) bool { return t.MaxCallsPerTurn > 0 })
-		if !counts && !spec.ActionSelector.Enabled && !program.ReadsFlow() {
+		if !counts && !spec.ActionSelector.Enabled && spec.Plan == nil && !hasQuarantine(spec) && !program.ReadsFlow() {
 			return nil
 		}
 	}
@@ -104,6 +104,7 @@ func (t *trial) judgeCall(c *policyCase, call wire.Call) {
 		Position: position, Name: call.Name, Labels: labelNames(profile.labels), CallsThisTurn: ofTool,
 		Declared: c.declared == nil || call.Hosted || c.declared[call.Name], Permitted: c.selection.Permits(call.Name),
 		OverLimit: profile.maxCalls > 0 && ofTool > profile.maxCalls || limit > 0 && ofAll > limit,
+		Unplanned: t.isUnplanned(c, call), References: c.referencesIn(call),
 	}
 	if c.needsTrace(profile, call) {
 		if err := c.trace(&facts, profile, call); err != nil {

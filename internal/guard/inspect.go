@@ -161,6 +161,7 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 	t.decide(true)
 	t.escalate(m)
 	t.omitFromReply(m, ed)
+	t.contain(m, ed, hardening)
 	t.keepPromise()
 	t.recordOrAdjourn()
 	if refusal := t.refusal(); refusal != nil {
@@ -170,6 +171,9 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 		t.keepConversation(m)
 	}
 	t.edit(m, t.flagged, ed)
+	if isRequest && m.RPC == nil {
+		t.startPlans(m)
+	}
 	if hardening != nil {
 		hardening.apply(m, ed)
 		x.hardened = true

@@ -37,6 +37,7 @@ func (x *Exchange) profile(s *seat, tool string) *toolProfile {
 	} else if s.spec.Flows.LabelsFromPins {
 		p.labels = x.snapshot.pinnedLabels(tool, s.cluster)
 	}
+	p.labels.Untrusted = p.labels.Untrusted || entry.Quarantine != nil
 	if s.profiles == nil {
 		s.profiles = map[string]*toolProfile{}
 	}

@@ -62,6 +62,7 @@ type loadedPolicy struct {
 	flows      *flowRules
 	panels     judge.Panels
 	exceptions exception.List
+	containment
 }
 
 // toolSettings is an entry of spec.tools.
@@ -102,6 +103,8 @@ func (e *Engine) Load(set *manifest.Set) ([]string, error) {
 		p, err := e.loadPolicy(bundle.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}, &source)
 		if fault, ok := errors.AsType[*scan.SettingsError](err); ok {
 			return nil, source.ErrorAt("spec.detectors."+fault.Field, fault.Err)
+		} else if fault, ok := errors.AsType[*specError](err); ok {
+			return nil, source.ErrorAt(fault.path, fault.err)
 		} else if err != nil {
 			return nil, source.ErrorAt("spec.detectors", err)
 		}
@@ -145,10 +148,14 @@ func (e *Engine) loadPolicy(ref bundle.Ref, source *manifest.Policy) (*loadedPol
 	if err != nil {
 		return nil, err
 	}
+	contained, err := e.loadContainment(ref, spec)
+	if err != nil {
+		return nil, err
+	}
 	return &loadedPolicy{
 		name: nameOf(ref), revision: source.Revision, cluster: isCluster(ref), exceptions: exceptions,
 		spec: spec, program: source.Program, scanner: scanner, tools: compileTools(source), panels: panels,
-		flows: compileFlows(spec, source.Program),
+		flows: compileFlows(spec, source.Program), containment: contained,
 	}, nil
 }
 

@@ -33,6 +33,8 @@ type trial struct {
 	flaggedCall int
 	// entries are those of [trial.history], once it has been asked.
 	entries []wire.Entry
+	// unread says that some of the message could not be read.
+	unread bool
 	// locked says that nothing in the message can be edited.
 	locked bool
 	// offline says that no traffic is at stake, so every policy's judges are waited for.
@@ -109,7 +111,7 @@ func (t *trial) observeGap(gap *wire.Gap) {
 	// Content of a type that is never read is routine. A failure to read is not.
 	f := detect.Finding{Type: detect.Uninspected, Kind: gap.Kind, Severity: detect.Low, Score: 1}
 	if gap.Detail != "" {
-		f.Severity = detect.High
+		f.Severity, t.unread = detect.High, true
 	}
 	for i := range t.cases {
 		t.observe(&t.cases[i], &wire.Part{Surface: gap.Surface, Tool: gap.Tool, Value: gap.Value}, f, gap.Detail)
@@ -117,6 +119,7 @@ func (t *trial) observeGap(gap *wire.Gap) {
 }
 
 func (t *trial) observeCall(call wire.Call) {
+	call = t.expandCall(call)
 	t.calls, t.callBytes = append(t.calls, policy.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments}), t.callBytes+len(call.Arguments)
 	for i := range t.cases {
 		c := &t.cases[i]
@@ -145,6 +148,9 @@ func (t *trial) decide(complete bool) {
 			t.ask(c)
 		}
 		c.stale = false
+	}
+	if t.unread {
+		t.holdUnread(decision.Block)
 	}
 }
 
@@ -175,4 +181,5 @@ func (t *trial) failAll(cause decision.Cause, err error) {
 	for i := range t.cases {
 		t.cases[i].fail(cause, err)
 	}
+	t.holdUnread(decision.Fail)
 }

@@ -99,6 +99,7 @@ func (v *validator) policy(spec *v1alpha1.ShieldPolicySpec) []*schema.Schema {
 	schemas := v.tools(spec.Tools)
 	v.flows(&spec.Flows)
 	v.actionSelector(&spec.ActionSelector)
+	v.plan(spec.Plan)
 	v.rules(spec.Rules)
 	v.exceptions(spec.Exceptions)
 	return schemas

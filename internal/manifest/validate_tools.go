@@ -24,6 +24,7 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 			matched[tool.Match] = path
 		}
 		v.toolFlows(path, &tool)
+		v.toolContainment(path, &tool)
 		if tool.MaxFieldLength < 0 {
 			v.fail(path+".maxFieldLength", "must not be negative")
 		}
