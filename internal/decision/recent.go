@@ -56,6 +56,9 @@ func (m *Recent) find(id string) (found []*Record) {
 func (r *Record) footprint() int {
 	const perItem = 384
 	size := 2 * perItem
+	if r.Probe != nil {
+		size += perItem * len(r.Probe.Selected)
+	}
 	for i := range r.Policies {
 		p := &r.Policies[i]
 		size += perItem + len(p.Input)
