@@ -22,7 +22,7 @@ func read(t *testing.T, files fs.FS, name string) string {
 }
 
 func TestManifestsInTheManualLoad(t *testing.T) {
-	for _, page := range []string{"policies.md", "rego.md"} {
+	for _, page := range []string{"policies.md", "rego.md", "containment.md", "flows.md"} {
 		samples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, os.DirFS("../docs"), page), -1)
 		if len(samples) == 0 {
 			t.Errorf("%s has no sample", page)

@@ -75,6 +75,18 @@ func TestExamples(t *testing.T) {
 			{found("injection", "high", "tool_result", "read_file"), "redact"},
 			{found("schema", "high", "tool_call", "write_file"), "warn"},
 		},
+		"flows": {
+			{found("flow", "high", "tool_call", "send_email"), "block"},
+			{chat("any"), ""},
+		},
+		"action-selector": {
+			{found("flow", "medium", "tool_description", "refund_order"), "redact"},
+			{found("flow", "high", "tool_call", "refund_order"), "block"},
+		},
+		"dual-llm": {
+			{found("injection", "high", "tool_result", "mcp__desk__read_ticket"), "warn"},
+			{found("injection", "high", "tool_result", "add_note"), "redact"},
+		},
 		"model-allow-list": {
 			{chat("gpt-5"), ""},
 			{chat("gpt-5-chat"), "block"},
