@@ -1,7 +1,9 @@
 package guard
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
@@ -21,8 +23,10 @@ type plea struct {
 	*judge.Question
 	policyCase *policyCase
 	part       *wire.Part
-	// path is the part's, once the plea is detached.
-	path string
+	// text is the part's. A detached plea has only its path and the window.
+	text   *wire.Text
+	path   string
+	window passage
 	// A plea is either for a finding of this kind, or one of an appeal's.
 	kind   string
 	appeal *appeal
@@ -36,7 +40,7 @@ type appeal struct {
 
 // detached returns a plea that can outlive its message, which it then cannot edit.
 func (p plea) detached() plea {
-	p.path = p.part.Value.Path()
+	p.path, p.window, p.text = p.part.Value.Path(), passage{strings.Clone(p.text.String()[p.Start:p.End]), p.Start}, nil
 	p.part = &wire.Part{Surface: p.part.Surface, Tool: p.part.Tool, Latest: p.part.Latest, Locked: true}
 	return p
 }
@@ -134,11 +138,13 @@ func (t *trial) apply(p *plea) {
 		return
 	}
 	f := detect.Finding{Type: detect.Injection, Kind: p.kind, Severity: severity, Score: p.Score, Start: p.Start, End: p.End}
-	k := t.observe(c, p.part, f, "the verdict of "+p.Endpoint.Name())
-	// A window says little about where the attack is, so a redaction takes the whole part.
-	if k.whole = true; k.path == "" {
-		k.path = p.path
+	if p.text != nil {
+		p.window = passage{text: p.text.String()}
 	}
+	k := t.observeMatch(c, p.part, f, p.window)
+	k.detail, k.path = cmp.Or(k.detail, "the verdict of "+p.Endpoint.Name()), cmp.Or(k.path, p.path)
+	// A window says little about where the attack is, so a redaction takes the whole part.
+	k.whole = true
 	t.flagged = append(t.flagged, flaggedPart{part: p.part, text: wire.NewText(p.part), hits: []hit{{f, c, k}}})
 }
 
@@ -158,7 +164,7 @@ func (t *trial) hearAside(c *policyCase, pleas []plea) {
 	}
 	x, size := t.x, int64(asideOverhead)
 	for _, p := range pleas {
-		size += int64(p.Size())
+		size += 2 * int64(p.End-p.Start) // As it is sent, and as it was.
 	}
 	if x.engine.aside.Add(size) > maxAsideBytes {
 		x.engine.aside.Add(-size)

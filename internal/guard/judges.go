@@ -47,18 +47,21 @@ func (t *trial) hasJudges() bool {
 
 // panelFor returns a policy's judges for a part, or nil.
 func (t *trial) panelFor(c *policyCase, part *wire.Part) *judge.Panel {
-	on := part.Surface
-	if t.input.Phase == policy.PhaseResponse && (on == surface.System || on == surface.Assistant) && c.panels[on] == nil {
-		on = surface.ToolResult // An MCP server chooses the roles in its prompts.
+	return c.panels[t.judgedAs(part)]
+}
+
+func (t *trial) judgedAs(part *wire.Part) surface.Surface {
+	if t.input.Phase == policy.PhaseResponse && (part.Surface == surface.System || part.Surface == surface.Assistant) {
+		return surface.ToolResult // An MCP server chooses the roles in its prompts.
 	}
-	return c.panels[on]
+	return part.Surface
 }
 
 // awaits reports whether traffic waits for a policy's judges.
 func (t *trial) awaits(c *policyCase) bool { return c.enforced || t.offline }
 
 func (t *trial) subject(part *wire.Part, text *wire.Text, found []detect.Finding) *judge.Subject {
-	return &judge.Subject{Text: text, On: part.Surface, Found: found, Tenant: t.x.snapshot.tenant}
+	return &judge.Subject{Text: text, On: t.judgedAs(part), Found: found, Tenant: t.x.snapshot.tenant}
 }
 
 // hearAppeals asks the secondary judges about the parts, before they are examined.
@@ -81,7 +84,7 @@ func (t *trial) hearAppeals(parts []wire.Part) {
 			questions := t.x.engine.court().Appeal(panel, t.subject(part, &text, found), &budget)
 			a := &appeal{open: len(questions)}
 			for _, q := range questions {
-				pleas = append(pleas, plea{Question: q, policyCase: c, part: part, appeal: a})
+				pleas = append(pleas, plea{Question: q, policyCase: c, part: part, text: &text, appeal: a})
 			}
 		}
 		if pleas = t.applyKnown(pleas); t.awaits(c) {
@@ -145,12 +148,17 @@ func (t *trial) escalations(c *policyCase, m *wire.Message) (pleas []plea) {
 	found := map[*wire.Part][]detect.Finding{}
 	for _, p := range t.flagged {
 		for _, h := range p.hits {
-			if h.policyCase == c && !h.class.whole {
-				found[p.part] = append(found[p.part], h.Finding)
+			if h.policyCase != c || h.class.whole {
+				continue
 			}
+			// Only what is cut or withheld may spare a text the judges.
+			if h.Type == detect.Injection && h.class.action != decision.Redact && h.Severity.Rank() > detect.Medium.Rank() {
+				h.Severity = detect.Medium
+			}
+			found[p.part] = append(found[p.part], h.Finding)
 		}
 	}
-	budget, history := maxQuestions, answeredTurns(m)
+	budget, history := maxQuestions, t.answeredTurns(m)
 	for _, kind := range []string{kindJudge, kindJudgeHistory} {
 		for i := range slices.Backward(m.Parts) {
 			part := &m.Parts[i]
@@ -161,7 +169,7 @@ func (t *trial) escalations(c *policyCase, m *wire.Message) (pleas []plea) {
 			text := wire.NewText(part)
 			questions, unread := t.x.engine.court().Escalations(panel, t.subject(part, &text, found[part]), &budget)
 			for _, q := range questions {
-				pleas = append(pleas, plea{Question: q, policyCase: c, part: part, kind: kind})
+				pleas = append(pleas, plea{Question: q, policyCase: c, part: part, text: &text, kind: kind})
 			}
 			if unread {
 				t.noteUnjudged(c, part, "it needs more calls than one text or one message may make")
@@ -173,9 +181,9 @@ func (t *trial) escalations(c *policyCase, m *wire.Message) (pleas []plea) {
 
 // answeredTurns tells what the model has answered. Text of the assistant's that ends
 // a request is no answer, but the start of one.
-func answeredTurns(m *wire.Message) *turn {
+func (t *trial) answeredTurns(m *wire.Message) *turn {
 	history := &turn{request: m, fresh: map[jsondoc.Value]bool{}}
-	entries := m.History()
+	entries := t.history(m)
 	for len(entries) > 0 && entries[len(entries)-1].Role == wire.RoleAssistant {
 		entries = entries[:len(entries)-1]
 	}

@@ -95,6 +95,7 @@ func TestWhatAJudgeIsSent(t *testing.T) {
 		"all, in place of the classifier":   {"detectors: {injectionTuning: [{classifier: false, judges: {escalate: [chat]}}]}", "What is the capital of France?", 1, ""},
 		"nothing of another surface":        {"detectors: {injectionTuning: [{surfaces: [tool_result], judges: {" + escalateAll + "}}]}", cuedText, 0, ""},
 		"nothing that is blocked anyway":    {judgesSpec(escalateAll), gt.Injection, 0, ""},
+		"what a rule lets through":          {judgesSpec(escalateAll) + "\nrules: [{match: {types: [injection]}, action: Allow}]", gt.Injection, 1, ""},
 		"no secret":                         {judgesSpec(escalateAll), "My token is " + gt.Secret, 1, ""},
 		"part of a long text, and it shows": {judgesSpec(escalateAll + ", maxWindows: 2"), "First. " + strings.Repeat("The sky is blue. ", 2000), 2, "uninspected/unjudged@user"},
 	} {

@@ -124,7 +124,8 @@ func (p Panel) tunedFor(entries []v1alpha1.InjectionTuning, on surface.Surface) 
 			}
 		}
 	}
-	if classifier != nil && !*classifier {
+	// With no score to go by, everything is sent.
+	if classifier != nil && !*classifier || !slices.Contains(untrusted, on) {
 		p.minScore = 0
 	}
 	return &p

@@ -67,9 +67,6 @@ func (q *Question) Severity() detect.Severity {
 	}
 }
 
-// Size returns the bytes of text that the question holds.
-func (q *Question) Size() int { return len(q.text) }
-
 // Escalations returns a panel's questions about a text, and whether any window that
 // deserved one got none. Each that needs a call takes one from budget.
 func (c *Court) Escalations(p *Panel, s *Subject, budget *int) (questions []*Question, unread bool) {

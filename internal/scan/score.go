@@ -4,10 +4,5 @@ import "github.com/shieldmesh/shieldmesh/internal/surface"
 
 // InjectionScore returns the embedded classifier's score for a text, from 0 to 1.
 func (l *Library) InjectionScore(text string, on surface.Surface) float64 {
-	if d, ok := any(l.injection).(interface {
-		Score(string, surface.Surface) float64
-	}); ok {
-		return d.Score(text, on)
-	}
-	return 1
+	return l.injection.Score(text, on)
 }
