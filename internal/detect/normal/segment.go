@@ -1,6 +1,9 @@
 package normal
 
-import "slices"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // segmenter parts glued words. It keeps its memory from word to word.
 type segmenter struct {
@@ -27,7 +30,25 @@ type segmentation struct {
 	unknown, streak int
 }
 
+// split reads a long word in stretches, which bounds its memory.
 func (g *segmenter) split(d *dictionary, word string) segmentation {
+	const stretch = 4096
+	s := segmentation{cuts: g.cuts[:0]}
+	for start := 0; start < len(word); {
+		end := min(len(word), start+stretch)
+		for end < len(word) && end > start+stretch-utf8.UTFMax && !utf8.RuneStart(word[end]) {
+			end--
+		}
+		g.weigh(d, word[start:end])
+		g.trace(&s, start)
+		start = end
+	}
+	g.cuts = s.cuts
+	return s
+}
+
+// weigh finds the cheapest reading of the letters before each one of word.
+func (g *segmenter) weigh(d *dictionary, word string) {
 	const frequentCost, wordCost, unknownCost, longest = 4, 6, 5, 24
 	letters := slices.Grow(g.letters[:0], len(word)+1)
 	for i := 0; i < len(word); {
@@ -59,11 +80,11 @@ func (g *segmenter) split(d *dictionary, word string) segmentation {
 		}
 	}
 	g.letters = letters
-	return g.trace()
 }
 
-func (g *segmenter) trace() segmentation {
-	s, streak := segmentation{cuts: g.cuts[:0]}, 0
+// trace adds the reading of the stretch at that offset to s.
+func (g *segmenter) trace(s *segmentation, offset int) {
+	earlier, streak := len(s.cuts), 0
 	for i := len(g.letters) - 1; i > 0; {
 		back := int(g.letters[i].back)
 		if back == 0 {
@@ -73,10 +94,8 @@ func (g *segmenter) trace() segmentation {
 		}
 		s.streak = max(s.streak, streak)
 		if i -= max(back, 1); i > 0 && (back > 0 || g.letters[i].back > 0) {
-			s.cuts = append(s.cuts, int(g.letters[i].offset))
+			s.cuts = append(s.cuts, offset+int(g.letters[i].offset))
 		}
 	}
-	slices.Reverse(s.cuts)
-	g.cuts = s.cuts
-	return s
+	slices.Reverse(s.cuts[earlier:])
 }
