@@ -11,6 +11,7 @@ MODULES := . test
 TAGS    := recorded,conformance
 CHART   := charts/shieldmesh
 HELM    := go run ./internal/dev/helm
+TRAINER := OPENBLAS_NUM_THREADS=1 "$(CURDIR)/.tools/training/bin/python" -B
 # promtool takes minutes to build, so one on the PATH comes first.
 PROMTOOL ?= $(or $(shell command -v promtool),.tools/bin/promtool)
 
@@ -21,7 +22,7 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo run bench bench-operator test test-race test-recorded test-traces conformance lint fmt generate verify tools clean
+.PHONY: help build dist demo run bench bench-operator test test-race test-recorded test-traces conformance train lexicon lint-training lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -69,6 +70,23 @@ conformance: .tools/bin/everything-server .tools/conformance/installed ## Run th
 
 .tools/conformance/installed: $(wildcard tools/conformance/*)
 	tools/conformance/install
+
+train: .tools/training/installed ## Train the injection classifier on training/data and the public examples: DETECTION=DIR
+	@test -d "$(DETECTION)" || { echo "set DETECTION to the directory of public examples: see docs/model-card.md" >&2; exit 2; }
+	go run ./training/prepare -detection "$(DETECTION)" -out .tools/training/tokens
+	$(TRAINER) training/train.py .tools/training/tokens internal/detect/classifier/model/weights.bin >.tools/training/results.md
+	cp .tools/training/results.md training/results.md
+
+lexicon: .tools/training/installed ## Rebuild the classifier's word classes from a pretrained encoder, before `make train`: DETECTION=DIR
+	@test -d "$(DETECTION)" || { echo "set DETECTION to the directory of public examples: see docs/model-card.md" >&2; exit 2; }
+	$(TRAINER) training/lexicon.py "$(DETECTION)"
+
+lint-training: .tools/training/installed ## Lint and type-check the trainer
+	cd training && $(TRAINER) -m ruff check && $(TRAINER) -m ruff format --check && $(TRAINER) -m mypy
+
+.tools/training/installed: training/requirements.txt
+	python3 -m venv $(@D) && $(@D)/bin/pip install --quiet --no-compile --requirement $<
+	@touch $@
 
 lint: .tools/bin/golangci-lint .tools/bin/regal $(PROMTOOL) ## Lint Go, Rego, the chart and its alerts
 	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
