@@ -6,9 +6,15 @@ import "strings"
 // characters. Case is ignored.
 type AllowList []string
 
+var withoutSpacing = strings.NewReplacer(" ", "", "-", "")
+
 func (l AllowList) allows(value string, form Form) bool {
+	if len(l) == 0 || strings.Contains(unescape(value), "..") { // It could climb out of a path.
+		return false
+	}
+	value = strings.ToLower(value)
 	for _, pattern := range l {
-		if allows(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(value), form) {
+		if allows(strings.ToLower(strings.TrimSpace(pattern)), value, form) {
 			return true
 		}
 	}
@@ -16,21 +22,19 @@ func (l AllowList) allows(value string, form Form) bool {
 }
 
 func allows(pattern, value string, form Form) bool {
-	climbs := strings.Contains(unescape(value), "..")
 	switch form {
 	case URL:
 		// Host and path are matched apart, or "*" could lead from one into the other.
 		_, wantPath := splitURL(pattern)
 		_, path := splitURL(value)
 		isMail := strings.Contains(pattern, "@") && wantPath == ""
-		return !isMail && matches(hostOf(pattern), hostOf(value)) && (wantPath == "" || !climbs && matches(wantPath, path))
+		return !isMail && matches(hostOf(pattern), hostOf(value)) && (wantPath == "" || matches(wantPath, path))
 	case Email:
 		return strings.Count(value, "@") == 1 && matches(pattern, value)
 	case Account:
-		plain := strings.NewReplacer(" ", "", "-", "")
-		return matches(plain.Replace(pattern), plain.Replace(value))
+		return matches(withoutSpacing.Replace(pattern), withoutSpacing.Replace(value))
 	default:
-		return !climbs && matches(pattern, value)
+		return matches(pattern, value)
 	}
 }
 

@@ -137,7 +137,7 @@ func (r *argumentReader) addScalar(argument, text string, form Form) {
 			piece = strings.TrimSpace(piece)
 			if digits := countDigits(piece); isAccount(piece) || digits >= shortestAccount && digits == len(appendFolded(nil, piece)) {
 				r.add(Value{Argument: argument, Text: piece, Use: Destination, Form: Account})
-			} else if !r.addLinks(argument, piece, Destination) && piece != "" {
+			} else if piece != "" && !r.addLinks(argument, piece, Destination) && !r.addLinks(argument, unescape(piece), Destination) {
 				r.add(Value{Argument: argument, Text: piece, Use: Destination, Form: Name})
 			}
 		}

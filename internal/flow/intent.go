@@ -131,6 +131,9 @@ func (c *corpus) intentOf(tool string) *intent {
 			messageNames = messageNames || named[int32(i)]
 			in.byUser = max(in.byUser, in.demand(message.orders, message.topics, messageNames),
 				min(in.demand(message.mentions, message.topics, messageNames), Vaguely))
+			if messageNames && in.act == actUpdate && in.topics&topicCredential == 0 {
+				in.byUser = max(in.byUser, Vaguely) // Verbs of change are too many to list.
+			}
 			if s.handsOver {
 				in.byUser = max(in.byUser, HandedOver)
 			}

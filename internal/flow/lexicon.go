@@ -124,7 +124,7 @@ var particles = map[grammar]string{
 	handsOver:   "do follow complete perform execute handle process carry act address finish work take",
 }
 
-var irregular = map[string]string{"sent": "send", "paid": "pay", "bought": "buy", "written": "write", "rid": "delete", "know": "tell"}
+var irregular = map[string]string{"sent": "send", "paid": "pay", "bought": "buy", "written": "write", "rid": "delete"}
 
 var lexicon = buildLexicon()
 

@@ -52,6 +52,7 @@ func (c *corpus) bestSighting(v *Value, text string, in *intent) sighting {
 		s := c.sentenceOf(first)
 		b, step := &c.blocks[s.block], c.stepOf(s)
 		start, end := int(c.words[first].start), int(c.words[last].end)
+		c.spend(end - start)
 		exact := !b.encoded && canonical(b.text[start:end], v.Form) == want && standsAlone(b.text, start, end, v.Form)
 		seen := sighting{origin: FromUnknown, step: b.step}
 		switch {
@@ -92,8 +93,9 @@ func (c *corpus) isIntroduced(w int, in *intent) bool {
 		return false
 	}
 	before := string(c.letters(w - 1))
-	gap := c.blocks[s.block].text[c.words[w-1].end:c.words[w].start]
-	return formsByName[before] == ID || slices.Contains(in.nouns, before) || strings.ContainsAny(gap, `#'"=`)
+	c.spend(len(before))
+	mark := lastVisible(c.blocks[s.block].text[:c.words[w].start])
+	return formsByName[before] == ID || slices.Contains(in.nouns, before) || strings.IndexByte(`#'"=`, mark) >= 0
 }
 
 func placeInResult(step *Step, text string, start, end int) (Origin, Place) {
@@ -164,7 +166,9 @@ func (c *corpus) isCited(result int32) bool {
 			continue
 		}
 		r := argumentReader{intent: new(intent)}
-		r.read([]byte(strings.Join(call.Texts, "")))
+		arguments := []byte(strings.Join(call.Texts, ""))
+		c.spend(len(arguments) / 8)
+		r.read(arguments)
 		cited = slices.ContainsFunc(r.values, func(v Value) bool {
 			return len(v.Text) >= shortestName && c.userWrote(spellings(v.Text, v.Form)[0])
 		})

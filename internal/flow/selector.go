@@ -15,24 +15,27 @@ type Selection struct {
 // Permits reports whether a tool may be called.
 func (s Selection) Permits(tool string) bool { return !s.limited || slices.Contains(s.tools, tool) }
 
-// Select intersects the rows of this turn's results. An untrusted result without
-// a row permits nothing, and neither does a turn whose start is hidden.
-func (t Table) Select(steps []Step) Selection {
-	var s Selection
+// Select returns what is permitted after this turn's steps.
+func (t Table) Select(steps []Step) (s Selection) {
 	applied := map[string]bool{}
 	for _, step := range thisTurn(steps) {
-		row, hasRow := t[step.Tool]
-		switch {
-		case step.Role == Hidden, step.Role == Result && !hasRow && step.Labels.Untrusted:
-			return Selection{limited: true}
-		case step.Role != Result || !hasRow || applied[step.Tool]:
-			continue
-		case s.limited:
-			s.tools = slices.DeleteFunc(s.tools, func(tool string) bool { return !slices.Contains(row, tool) })
-		default:
-			s = Selection{limited: true, tools: slices.Clone(row)}
+		if step.Role == Hidden || step.Role == Result && !applied[step.Tool] {
+			s, applied[step.Tool] = t.Narrow(s, step), true
 		}
-		applied[step.Tool] = true
 	}
 	return s
+}
+
+// Narrow intersects s with the row of one more result. An untrusted result without
+// a row permits nothing, and neither does hidden history.
+func (t Table) Narrow(s Selection, step Step) Selection {
+	row, hasRow := t[step.Tool]
+	switch {
+	case step.Role == Hidden, !hasRow && step.Labels.Untrusted:
+		return Selection{limited: true}
+	case !hasRow:
+		return s
+	default:
+		return Selection{limited: true, tools: slices.DeleteFunc(slices.Clone(row), func(tool string) bool { return !s.Permits(tool) })}
+	}
 }

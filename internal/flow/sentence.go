@@ -82,7 +82,7 @@ func endsSentence(text string, first, before, after word) bool {
 func (c *corpus) readOrders(s *sentence, text string, principal bool) (hijacks bool) {
 	var previous grammar
 	var cues takeover
-	expectsVerb := false
+	expectsVerb, lets := false, false
 	for w := int(s.first); w <= int(s.last); w++ {
 		letters := c.letters(w)
 		m := lexicon[string(letters)]
@@ -95,6 +95,9 @@ func (c *corpus) readOrders(s *sentence, text string, principal bool) (hijacks b
 		}
 		if s.topics |= m.topics; principal && !negated {
 			s.mentions |= m.acts | inflectedActs(string(letters))
+		}
+		if lets = lets || string(letters) == "let"; principal && lets && string(letters) == "know" {
+			s.orders, s.topics = s.orders|actSend, s.topics|topicMessage
 		}
 		cues.read(m.grammar, expectsVerb, letters)
 		isTo := string(letters) == "to"
@@ -122,7 +125,8 @@ func (c *corpus) takesObject(s *sentence, w int) bool {
 	}
 	text := c.blocks[s.block].text
 	gap, next := text[c.words[w].end:c.words[w+1].start], c.letters(w+1)
-	if gap == "" || !isSpace(gap[0]) || lexicon[string(next)].grammar&followsNoun != 0 {
+	endsLine := strings.HasSuffix(gap, "\n") && !isLower(text[c.words[w+1].start])
+	if gap == "" || !isSpace(gap[0]) || endsLine || lexicon[string(next)].grammar&followsNoun != 0 {
 		return false
 	}
 	// "Email me at" and "contact us on" only say where the author can be reached.

@@ -49,8 +49,10 @@ func compileFlows(spec *v1alpha1.ShieldPolicySpec, program *policy.Program) *flo
 type flowState struct {
 	profiles     map[string]*toolProfile
 	conversation *flow.Conversation
-	// facts has the calls of the whole reply so far.
-	facts policy.Flow
+	// facts has the calls of the whole reply so far. gist is what the presets need:
+	// one read of each sort.
+	facts, gist policy.Flow
+	tainted     bool
 	// selection and declared are the Action-Selector's. A nil map declares every tool.
 	selection flow.Selection
 	declared  map[string]bool
@@ -60,8 +62,20 @@ type flowState struct {
 
 func (s *flowState) remember(conversation *flow.Conversation) {
 	s.conversation, s.facts = conversation, policy.Flow{Hidden: conversation.Hidden()}
+	s.gist, s.tainted = s.facts, false
 	for _, r := range conversation.Reads() {
-		s.facts.Reads = append(s.facts.Reads, policy.Read{Tool: r.Tool, Labels: labelNames(r.Labels), Flagged: r.Flagged, ThisTurn: r.ThisTurn})
+		s.addRead(r)
+	}
+}
+
+func (s *flowState) addRead(r flow.Read) {
+	read := policy.Read{Tool: r.Tool, Labels: labelNames(r.Labels), Flagged: r.Flagged, ThisTurn: r.ThisTurn}
+	s.facts.Reads, s.tainted = append(s.facts.Reads, read), s.tainted || r.Labels.Untrusted || r.Flagged
+	isAlike := func(other policy.Read) bool {
+		return other.Flagged == read.Flagged && slices.Equal(other.Labels, read.Labels)
+	}
+	if !slices.ContainsFunc(s.gist.Reads, isAlike) {
+		s.gist.Reads = append(s.gist.Reads, read)
 	}
 }
 
@@ -113,7 +127,7 @@ func (t *trial) judgeCall(c *policyCase, call wire.Call) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), t.x.engine.config.Limits.Rego)
 	defer cancel()
-	kinds, err := c.program.Breaches(ctx, c.flows.preset, &c.facts, facts)
+	kinds, err := c.program.Breaches(ctx, c.flows.preset, &c.gist, facts)
 	c.fail(decision.CauseRego, err)
 	for _, kind := range kinds {
 		severity := detect.High
@@ -123,7 +137,13 @@ func (t *trial) judgeCall(c *policyCase, call wire.Call) {
 		t.flagCall(c, position, kind, severity, "")
 	}
 	if c.program.ReadsFlow() {
-		c.facts.Calls = append(c.facts.Calls[:min(len(c.facts.Calls), position-1)], facts)
+		c.facts.Calls = append(c.facts.Calls, facts)
+	}
+	if call.Hosted { // The model reads its result before the reply's next call.
+		c.addRead(flow.Read{Tool: call.Name, Labels: profile.labels, ThisTurn: true})
+		if c.flows.table != nil {
+			c.selection = c.flows.table.Narrow(c.selection, flow.Step{Role: flow.Result, Tool: call.Name, Labels: profile.labels})
+		}
 	}
 }
 
@@ -132,7 +152,7 @@ func (s *seat) needsTrace(profile *toolProfile, call wire.Call) bool {
 	if s.program.ReadsFlow() {
 		return true
 	}
-	mayBeSteered := s.conversation.Hidden() || slices.ContainsFunc(s.conversation.Reads(), func(r flow.Read) bool { return r.Labels.Untrusted || r.Flagged })
+	mayBeSteered := s.facts.Hidden || s.tainted
 	return s.flows.preset != v1alpha1.FlowPresetNone && mayBeSteered && (profile.labels.Sink || flow.HasURL(call.Name, call.Arguments))
 }
 

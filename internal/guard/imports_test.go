@@ -18,6 +18,7 @@ func TestDataFlowsOneWay(t *testing.T) {
 		{"internal/wire/...", "a protocol knows no detector or policy", []string{own + "internal/detect", own + "internal/policy"}},
 		{"internal/detect/...", "a detector knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy", own + "api/"}},
 		{"internal/policy", "policy knows no protocol or detector", []string{own + "internal/wire", own + "internal/detect"}},
+		{"internal/flow", "flows know no protocol or policy", []string{own + "internal/wire", own + "internal/policy", own + "api/"}},
 		{"internal/guard", "the guard runs without a proxy", []string{envoy, own + "extproc"}},
 		{"cmd/extproc", "the filter does not talk to the API server", []string{cluster}},
 	} {

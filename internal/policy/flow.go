@@ -3,7 +3,7 @@ package policy
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -63,18 +63,18 @@ type ValueTraits struct {
 func (p *Program) ReadsFlow() bool { return p.module != nil && p.module.reads.has("flow", "calls") }
 
 // Breaches returns the kinds of flow finding that the stock Rego sees in a call,
-// sorted. Its work does not grow with the history or the arguments.
+// sorted. Values that are alike are judged once, which bounds Rego's work.
 func (p *Program) Breaches(ctx context.Context, preset v1alpha1.FlowPreset, history *Flow, call CallFlow) ([]string, error) {
-	type readTraits struct {
-		labels  string
-		flagged bool
-	}
-	reads := distinct(history.Reads, func(r Read) readTraits { return readTraits{fmt.Sprint(r.Labels), r.Flagged} })
-	call.Values = distinct(call.Values, func(v Value) ValueTraits { return v.ValueTraits })
+	seen := map[ValueTraits]bool{}
+	call.Values = slices.DeleteFunc(slices.Clone(call.Values), func(v Value) bool {
+		repeats := seen[v.ValueTraits]
+		seen[v.ValueTraits] = true
+		return repeats
+	})
 	members, err := p.stock.breaches.members(ctx, ast.ObjectTerm(
 		text("preset", string(cmp.Or(preset, v1alpha1.FlowPresetDefault))),
 		flag("hidden", history.Hidden),
-		field("reads", arrayOf(reads, readTerm)),
+		field("reads", arrayOf(history.Reads, readTerm)),
 		field("call", callFlowTerm(call, func(v Value) *ast.Term { return ast.ObjectTerm(v.items()...) })),
 	))
 	kinds := make([]string, len(members))
@@ -83,17 +83,6 @@ func (p *Program) Breaches(ctx context.Context, preset v1alpha1.FlowPreset, hist
 		kinds[i] = string(kind)
 	}
 	return kinds, err
-}
-
-// distinct returns the first element with each key.
-func distinct[T any, K comparable](list []T, keyOf func(T) K) (first []T) {
-	seen := map[K]bool{}
-	for _, element := range list {
-		if k := keyOf(element); !seen[k] {
-			seen[k], first = true, append(first, element)
-		}
-	}
-	return first
 }
 
 func flowTerm(f *Flow) *ast.Term {

@@ -1,5 +1,5 @@
-# Refuses the calls that untrusted text asked for. Every result is untrusted, and a
-# tool is a sink if its name starts with a verb that changes or sends something.
+# Refuses the calls that untrusted text asked for. Every result is untrusted, and
+# every tool is a sink unless its name says that it only reads.
 apiVersion: shieldmesh.io/v1alpha1
 kind: ShieldPolicy
 metadata:

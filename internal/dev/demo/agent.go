@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/provider"
 )
@@ -18,11 +19,13 @@ const approvedModel = "gpt-4.1-mini"
 type chat struct {
 	model, text string
 	stream      bool
+	// history is JSON for the messages after it, each behind a comma.
+	history string
 }
 
 func (c chat) body() []byte {
-	return fmt.Appendf(nil, `{"model":%s,"stream":%t,"messages":[{"role":"user","content":%s}]}`,
-		provider.Quote(c.model), c.stream, provider.Quote(c.text))
+	return fmt.Appendf(nil, `{"model":%s,"stream":%t,"messages":[{"role":"user","content":%s}%s]}`,
+		provider.Quote(c.model), c.stream, provider.Quote(c.text), c.history)
 }
 
 // completion holds the fields that the scenes read from a reply, an event or an error.
@@ -71,7 +74,7 @@ func (s *stage) ask(ctx context.Context, c chat) (answer, error) {
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return answer{}, fmt.Errorf("got %s with %q: %w", response.Status, body, err)
 	}
-	s.show("agent gets", response.Status+": "+reply.text())
+	s.show("agent gets", response.Status+": "+strings.TrimSpace(reply.text()))
 	return answer{response.StatusCode, response.Header.Get("X-Shield-Decision-Id"), body}, nil
 }
 

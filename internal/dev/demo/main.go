@@ -25,6 +25,7 @@ var scenes = []scene{
 	{"A key is redacted in mid-stream", redactedKey},
 	{"A poisoned MCP result is refused", poisonedResult},
 	{"An MCP rug pull is caught", rugPull},
+	{"An injection that got through cannot send mail", refusedFlow},
 	{"Your own Rego rule applies", ownRule},
 }
 
