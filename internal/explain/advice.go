@@ -67,24 +67,41 @@ func (a *Advice) consider(r *decision.Record, p *decision.Policy, strongest deci
 			cmp.Or(remedies[p.Failure.Cause], "see the filter's own log"))
 	}
 	for _, reason := range p.Reasons {
-		at := slices.IndexFunc(p.Findings, func(f decision.Finding) bool { return f.ID == reason.Finding })
+		f := findingOf(p, reason)
 		switch {
-		case reason.Action == decision.Warn && strongest != decision.Warn:
+		case reason.Action == decision.Warn && strongest != decision.Warn && !isSameAlarm(p, f):
 			a.note("Its warnings change no traffic, and are left as they are.")
-		case reason.Rule == ownRego && at >= 0:
+		case reason.Rule == ownRego && f != nil:
 			a.note(`No exception helps with the policy's own Rego, which sees every finding. Change spec.rego; a rule that asks for f.exception == "" respects exceptions.`)
 		case reason.Rule == ownRego:
 			a.note("No exception helps with the policy's own Rego. Change spec.rego.")
-		case at < 0:
+		case f == nil:
 			a.note("The model called a tool that %s had taken out of the request. That ends once the tool stays in.", reason.Rule)
-		case p.Findings[at].Type == string(detect.Pin):
+		case f.Type == string(detect.Pin):
 			a.note("An exception for a pin would admit every later change too. Review the server with shieldctl pin diff, and approve or create its pin.")
 		case p.Name == pinKeeper:
 			a.note("The pin's schemas are upheld by a built-in policy, which takes no exception. A policy that selects this server takes its place; for a cluster's pin, only a ClusterShieldPolicy does.")
 		default:
-			a.except(r, &p.Findings[at], terms)
+			a.except(r, f, terms)
 		}
 	}
+}
+
+// findingOf returns the finding that a reason is about, or nil.
+func findingOf(p *decision.Policy, reason decision.Reason) *decision.Finding {
+	if at := slices.IndexFunc(p.Findings, func(f decision.Finding) bool { return f.ID == reason.Finding }); at >= 0 {
+		return &p.Findings[at]
+	}
+	return nil
+}
+
+// isSameAlarm reports whether f is a further sign of an injection in a text that was
+// redacted or blocked for one.
+func isSameAlarm(p *decision.Policy, f *decision.Finding) bool {
+	return f != nil && f.Type == string(detect.Injection) && slices.ContainsFunc(p.Reasons, func(reason decision.Reason) bool {
+		other := findingOf(p, reason)
+		return reason.Action != decision.Warn && other != nil && other.Type == f.Type && other.Path == f.Path
+	})
 }
 
 var remedies = map[decision.Cause]string{

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -51,22 +50,10 @@ func (a *Advice) YAML() string {
 	return b.String()
 }
 
-// Case returns a file for shieldctl test that expects the exchange to be allowed, with
+// Case returns a file for shieldctl test that expects the text to pass, with
 // the text left to fill in. It returns "" if no rule fired on a text.
 func Case(records []*decision.Record) string {
-	var record *decision.Record
-	var finding *decision.Finding
-	var strongest decision.Action
-	for _, r := range records {
-		for _, p := range r.Policies {
-			for _, reason := range p.Reasons {
-				at := slices.IndexFunc(p.Findings, func(f decision.Finding) bool { return f.ID == reason.Finding && f.Surface != "" && f.End > 0 })
-				if at >= 0 && decision.Stronger(strongest, reason.Action) != strongest {
-					record, finding, strongest = r, &p.Findings[at], reason.Action
-				}
-			}
-		}
-	}
+	record, finding := gravest(records)
 	if finding == nil {
 		return ""
 	}
@@ -93,8 +80,40 @@ func Case(records []*decision.Record) string {
 	}
 	write("  ", [2]string{"url", "https://" + host + path}, [2]string{"api", api}, [2]string{"model", record.Model},
 		[2]string{"surface", finding.Surface}, [2]string{"tool", finding.Tool})
-	b.WriteString("  text: \"\" # Fill in: records do not hold it.\n  expect:\n    action: allow\n    audited: allow\n")
+	b.WriteString("  text: \"\" # Fill in: records do not hold it.\n  expect:\n")
+	write("    ", [2]string{"action", string(remaining(record, finding.Path, true))}, [2]string{"audited", string(remaining(record, finding.Path, false))})
 	return b.String()
+}
+
+// gravest returns the finding in a text that met with the strongest action, or nil.
+func gravest(records []*decision.Record) (record *decision.Record, finding *decision.Finding) {
+	var strongest decision.Action
+	for _, r := range records {
+		for i := range r.Policies {
+			for _, reason := range r.Policies[i].Reasons {
+				f := findingOf(&r.Policies[i], reason)
+				if f != nil && f.Surface != "" && f.End > 0 && decision.Stronger(strongest, reason.Action) != strongest {
+					record, finding, strongest = r, f, reason.Action
+				}
+			}
+		}
+	}
+	return record, finding
+}
+
+// remaining returns what the policies that enforce, or those that audit, still do to
+// the text at path once they have their exceptions.
+func remaining(r *decision.Record, path string, enforced bool) decision.Action {
+	for i := range r.Policies {
+		p := &r.Policies[i]
+		for _, reason := range p.Reasons {
+			f := findingOf(p, reason)
+			if p.Enforced == enforced && p.Action != decision.Warn && reason.Action == decision.Warn && f != nil && f.Path == path && !isSameAlarm(p, f) {
+				return decision.Warn
+			}
+		}
+	}
+	return decision.Allow
 }
 
 var (
