@@ -36,7 +36,10 @@ type Entry struct {
 	Place string
 }
 
-var startsAsHAR = regexp.MustCompile(`^\s*\{\s*"log"\s*:`)
+var (
+	startsAsHAR      = regexp.MustCompile(`^\s*\{\s*"log"\s*:`)
+	startsAsIndented = regexp.MustCompile(`^\s*(\[|\{\r?\n)`)
+)
 
 // Read yields the exchanges of a file of JSON lines or a HAR file, in UTF-8 or UTF-16,
 // which may be in gzip. It holds one at a time, and goes on after one that is faulty.
@@ -55,6 +58,8 @@ func Read(name string, file io.Reader) iter.Seq2[*Entry, error] {
 			yield(nil, fmt.Errorf("%s: %w", name, err))
 		case startsAsHAR.Match(start):
 			readHAR(name, text, yield)
+		case startsAsIndented.Match(start):
+			yield(nil, fmt.Errorf("%s: the JSON is an array or is indented; put each exchange on one line, as jq -c does", name))
 		default:
 			readLines(name, text, yield)
 		}
