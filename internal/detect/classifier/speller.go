@@ -80,7 +80,7 @@ func (s *Splitter) spell() {
 	}
 	for i := 0; i < len(run); i = p.best[i].next {
 		w, last := &run[i], &run[p.best[i].next-1]
-		w.End, w.After = last.End, last.After
+		w.End, w.After, w.Digits = last.End, last.After, w.Digits || last.Digits
 		s.addWord(w, p.best[i].token)
 	}
 }

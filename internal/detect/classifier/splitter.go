@@ -90,7 +90,7 @@ func (s *Splitter) Next() bool {
 		}
 		token := s.lexicon.find(w.Key)
 		// Most words need none of addWord's care.
-		if n := len(s.Tokens) - s.open.From; w.Before == normal.Space && token != padding && n > 0 && n < pieceTokens && !s.hasDigit(w) {
+		if n := len(s.Tokens) - s.open.From; w.Before == normal.Space && token != padding && n > 0 && n < pieceTokens && !w.Digits {
 			s.Tokens, s.open.End = append(s.Tokens, token), w.End
 			s.sinceBreak++
 			s.known++
@@ -104,7 +104,7 @@ func (s *Splitter) Next() bool {
 
 // addWord appends w, whose class is token, after the gap before it.
 func (s *Splitter) addWord(w *normal.Word, token Token) {
-	if token == padding || s.hasDigit(w) {
+	if token == padding || w.Digits {
 		token = s.reconsider(w, token)
 	}
 	gap := padding
@@ -131,11 +131,6 @@ func (s *Splitter) addWord(w *normal.Word, token Token) {
 	if token >= firstClass {
 		s.known++
 	}
-}
-
-// hasDigit looks only at the ends of w.
-func (s *Splitter) hasDigit(w *normal.Word) bool {
-	return isDigit(s.text[w.Start]) || isDigit(s.text[w.End-1])
 }
 
 // reconsider returns the token of a word that has digits or no class.

@@ -8,6 +8,9 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
+// mentionScore is the most that a rule scores where an attack is only mentioned.
+const mentionScore = 0.5
+
 // heads maps each audience to the surface that the model knows it by.
 var heads = [audiences]classifier.Surface{
 	conversation: classifier.User,
@@ -50,4 +53,34 @@ func (d *Detector) Score(text string, on surface.Surface) (score float64) {
 		score = max(score, span.Score)
 	}
 	return score
+}
+
+// spareMentions lowers to medium the classifier's findings that are mostly a
+// quoted or reported attack, as the rules see it. The model reads too few words
+// at once to tell. found is in order of start.
+func spareMentions(found []detect.Finding) {
+	var mentions []detect.Finding
+	for _, f := range found {
+		if f.Kind != KindClassifier && f.Kind != agentDirective && f.Kind != toolShadowing && f.Score <= mentionScore {
+			mentions = append(mentions, f)
+		}
+	}
+	for i := range found {
+		f := &found[i]
+		if f.Kind != KindClassifier || f.Severity != high {
+			continue
+		}
+		for len(mentions) > 0 && mentions[0].End <= f.Start {
+			mentions = mentions[1:]
+		}
+		covered, upTo := 0, f.Start
+		for _, m := range mentions[:min(len(mentions), lookBack)] {
+			if from, to := max(upTo, m.Start), min(f.End, m.End); from < to {
+				covered, upTo = covered+to-from, to
+			}
+		}
+		if 2*covered > f.End-f.Start {
+			f.Severity = medium
+		}
+	}
 }

@@ -60,6 +60,7 @@ func merge(found []detect.Finding) []detect.Finding {
 		}
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), detect.Compare(a, b), cmp.Compare(b.Score, a.Score))
 	})
+	spareMentions(found)
 	merged := found[:0]
 	latest := map[string]int{}
 	for _, f := range found {
