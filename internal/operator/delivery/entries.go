@@ -68,8 +68,9 @@ func entryOfPolicy(cfg *config.Config, p *v1alpha1.ShieldPolicy) *policyEntry {
 	return entry
 }
 
-func entryOfClusterPolicy(p *v1alpha1.ClusterShieldPolicy) *policyEntry {
+func entryOfClusterPolicy(cfg *config.Config, p *v1alpha1.ClusterShieldPolicy) *policyEntry {
 	entry := newPolicyEntry(v1alpha1.ClusterShieldPolicyKind, p, &p.Spec.ShieldPolicySpec, selection.OfClusterPolicy(p))
+	entry.refusal = selection.Undeclared(cfg, "", entry.spec)
 	if _, err := metav1.LabelSelectorAsSelector(p.Spec.NamespaceSelector); err != nil {
 		entry.refusal = "spec.namespaceSelector: " + err.Error()
 	}

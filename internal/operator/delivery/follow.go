@@ -78,7 +78,7 @@ func (c *catalog) observePolicy(namespace, name string, o client.Object) {
 	case *v1alpha1.ShieldPolicy:
 		entry = entryOfPolicy(c.cfg, p)
 	case *v1alpha1.ClusterShieldPolicy:
-		entry = entryOfClusterPolicy(p)
+		entry = entryOfClusterPolicy(c.cfg, p)
 	}
 	c.setPolicy(namespace, name, entry)
 }

@@ -16,5 +16,5 @@ func Refusal(cfg *config.Config, p *v1alpha1.ShieldPolicy) string {
 	case len(p.Spec.TargetRefs) > 0 && p.Spec.Rego != "" && !cfg.AllowTenantRego:
 		return "spec.rego would run on the shared filter, and the administrator has not allowed tenants' Rego there: use spec.rules"
 	}
-	return ""
+	return Undeclared(cfg, p.Namespace, &p.Spec)
 }

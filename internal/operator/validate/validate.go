@@ -48,6 +48,9 @@ func (v validator) Handle(_ context.Context, req admission.Request) admission.Re
 		})
 	case v1alpha1.ClusterShieldPolicyKind:
 		return review(req, func(spec *v1alpha1.ClusterShieldPolicySpec) field.ErrorList {
+			if refusal := selection.Undeclared(v.cfg, "", &spec.ShieldPolicySpec); refusal != "" {
+				return field.ErrorList{field.Forbidden(field.NewPath("spec"), refusal)}
+			}
 			return invalid(manifest.CheckClusterPolicy(spec))
 		})
 	case v1alpha1.MCPServerPinKind:
