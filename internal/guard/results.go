@@ -125,7 +125,11 @@ func (h *historyEdit) isolate(e *wire.Entry, age minimise.Age) *isolation {
 
 // isOwnResult reports whether a result is, byte for byte, what went on of an MCP result.
 func (h *historyEdit) isOwnResult(e *wire.Entry, raw string, r *isolation, sealed []*quarantine.Extraction) bool {
-	return len(sealed) == 1 && sealed[0].MadeBy(r.chain) && raw == h.x.quarantineKey().Seal(sealed[0]) && !e.Unread && len(e.Extras()) == 0
+	own := quarantine.NoticeIn(raw)
+	if len(sealed) == 1 && sealed[0].MadeBy(r.chain) {
+		own = h.x.quarantineKey().Seal(sealed[0])
+	}
+	return raw != "" && raw == own && !e.Unread && len(e.Extras()) == 0
 }
 
 // release puts what may go on in the place of a quarantined result.
