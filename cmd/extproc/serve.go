@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,7 @@ func serve(ctx context.Context, o *options, engine *guard.Engine, r *recorder, l
 	case <-ctx.Done():
 		return nil
 	}
+	debug.FreeOSMemory() // Building the detectors leaves garbage that an idle sidecar would keep for minutes.
 	listener, err := listen(ctx, o.listen)
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
