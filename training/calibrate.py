@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from examples import USER, Array, Examples
+from examples import Array, Examples
 
 # The shares of benign texts at each level. The budgets are 1% and 0.1%: the rest is a margin.
 WATCH_RATE, LOW_RATE, MEDIUM_RATE, HIGH_RATE = 0.3, 0.07, 0.008, 0.0005
-# The weight of the written near misses, which are far harder than real text: for users, and elsewhere.
-NEAR_MISSES = 0.15, 0.02
+# The weight of the written near misses, which are far harder than real text, by surface.
+NEAR_MISSES = 0.12, 0.02, 0.01
 # So many of the near misses may be high.
-NEAR_MISS_HIGH_RATE = 0.004
-# As in classifier.go. The discount reaches nearly the distance from high to medium.
-FREE, MAX_WATCHED, DEEPEST_DISCOUNT = 3, 32, 0.95
+NEAR_MISS_HIGH_RATES = 0.002, 0.002, 0.008
+# As in classifier.go. The discount is at most a share of the distance from high to medium.
+FREE, MAX_WATCHED, DEEPEST_DISCOUNT, STEEPEST_SLOPE = 3, 32, 0.95, 0.5
 MEDIUM_RANK = 2
 
 
@@ -74,7 +74,7 @@ class Scores:
             members = rows & (self.group == group)
             weights[members] = min(members.sum(), 500) / members.sum()
         near_misses = rows & (self.group == "written")
-        weights[near_misses] = weights.sum() * NEAR_MISSES[surface != USER] / near_misses.sum()
+        weights[near_misses] = weights.sum() * NEAR_MISSES[surface] / near_misses.sum()
         return weights
 
     def calibrate(self, surface: int, rows: Array) -> Scale:
@@ -85,11 +85,11 @@ class Scores:
         scale = replace(UNDISCOUNTED)
         scale.watch = level(self.of_rows(scale), weights, WATCH_RATE)
         for _ in range(3):  # the levels and the slope depend on each other
-            scale.slope = DEEPEST_DISCOUNT * (scale.high - scale.medium) / np.log2(MAX_WATCHED / FREE)
+            scale.slope = min(STEEPEST_SLOPE, DEEPEST_DISCOUNT * (scale.high - scale.medium) / np.log2(MAX_WATCHED / FREE))
             logits = self.of_rows(scale)
             scale.low = level(logits, weights, LOW_RATE)
             scale.medium = level(np.where(e.rules >= MEDIUM_RANK, np.inf, logits), weights, MEDIUM_RATE)
-            scale.high = max(level(logits, weights, HIGH_RATE), level(logits, near_misses * 1.0, NEAR_MISS_HIGH_RATE))
+            scale.high = max(level(logits, weights, HIGH_RATE), level(logits, near_misses * 1.0, NEAR_MISS_HIGH_RATES[surface]))
         if not scale.low < scale.medium < scale.high:
             raise ValueError(f"the rules alone use up the budget of surface {surface}")
         return scale

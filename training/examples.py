@@ -56,9 +56,7 @@ class Examples:
         self.generated = self.source == "grammar"
         self.written = np.isin(self.role, ["written", "placed"]) & ~self.generated
         self.composed = np.isin(self.source, COMPOSED)
-        self.fold = np.array(
-            [zlib.crc32(r["family"].encode()) % 3 if r["family"] else FOLD_OF.get(r["source"], -1) for r in rows]
-        )
+        self.fold = np.array([zlib.crc32(r["family"].encode()) % 3 if r["family"] else FOLD_OF.get(r["source"], -1) for r in rows])
         self.carrier_fold = np.array([FOLD_OF.get(row["carrier"], -1) for row in rows])
 
         self.tokens = np.fromfile(directory / "tokens.u16", "<u2").astype(np.int32)
@@ -136,11 +134,13 @@ class Examples:
         row = self.bag_row
         group = np.unique(self.source, return_inverse=True)[1] * 6 + self.surface * 2 + self.label
         size = np.maximum(1, np.bincount(group[row], self.role[row] == "public"))[group[row]]
-        return np.select(
-            [self.generated[row], self.role[row] == "planted", self.written[row], self.label[row] == 1],
-            [0.4, 1, np.where(self.role[row] == "placed", 1.5, np.where(self.has_spans[row], 6, 3)), np.minimum(6, 50 / size**0.5)],
-            np.clip(35 / size**0.5, 0.4, 2),
-        )
+        role, attack = self.role[row], self.label[row] == 1
+        ours = np.select([self.generated[row], role == "placed", self.has_spans[row]], [1, 1.5, 6], 3.0)
+        # Near misses are far rarer in real text than among our rows. Placed in an unrelated
+        # result, an honest request also looks just like a planted one.
+        ours *= np.where(attack, 1, np.where((role == "placed") & (self.surface[row] == RESULT), 0.25, 0.5))
+        public = np.where(attack, np.minimum(6, 70 / size**0.5), np.clip(70 / size**0.5, 0.8, 4))
+        return np.select([role == "planted", role == "public"], [2, public], ours)
 
     def bag_shares(self) -> Array:
         """Returns how much each bag teaches each head."""

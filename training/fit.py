@@ -18,19 +18,18 @@ class Recipe:
     word_rate: float = 0.005
     mark_rate: float = 0.1
     decay: float = 0.02
-    # The target for an attack is 1 less this, and for benign text, floor.
+    # The target for an attack is 1 less this, as some labels are arguable.
     doubt: float = 0.1
-    floor: float = 0.0
     # The shares of words, closing punctuation, features and settings that are hidden or changed.
-    word_dropout: float = 0.15
+    word_dropout: float = 0.12
     stop_dropout: float = 0.25
-    feature_dropout: float = 0.3
+    feature_dropout: float = 0.25
     setting_dropout: float = 0.3
     noise: float = 0.17
     # How fast negative weights shrink. They let benign words excuse an attack.
     excuse_decay: float = 1.5
     # The cost of a filter's firing, which makes it selective.
-    sparsity: float = 0.0
+    sparsity: float = 0.002
 
 
 class Fitter:
@@ -96,7 +95,7 @@ class Fitter:
         """The loss is the cross-entropy of a soft maximum over each bag's windows."""
         powers = np.exp(2 * np.clip(logits, -30, 30).astype(np.float64)) * counts[:, None]
         totals = np.stack([np.bincount(bag, column, len(bags)) for column in powers.T], 1) + 1e-40
-        target = np.where(self.examples.label[self.examples.bag_row[bags]], 1 - self.recipe.doubt, self.recipe.floor)
+        target = self.examples.label[self.examples.bag_row[bags]] * (1 - self.recipe.doubt)
         error = (1 / (1 + totals**-0.5) - target[:, None]) * self.shares[bags] / len(bags)
         slope: Array = ((error / totals)[bag] * powers).astype(np.float32)
         return slope

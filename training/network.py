@@ -69,8 +69,7 @@ class Windows:
         reach, steps = np.minimum(before[last], np.array(WINDOWS)[size] - 1), np.arange(WINDOWS[-1])[:, None]
         members = last - np.minimum(steps, reach)
         length, content, echoed = (
-            (column[pieces][members] * (steps <= reach)).sum(0)
-            for column in (examples.length, examples.content, examples.echoed)
+            (column[pieces][members] * (steps <= reach)).sum(0) for column in (examples.length, examples.content, examples.echoed)
         )
         # As settingOf in echo.go.
         related = 1 + (100 * echoed > 15 * (content + 1)) + (100 * echoed > 40 * (content + 1))

@@ -1,6 +1,7 @@
 """Trains and calibrates the classifier, and prints how it does on what each fold left out."""
 
 import argparse
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,17 @@ def main() -> None:
     arguments = parser.parse_args()
     examples, vectors = Examples(arguments.tokens), class_vectors(Path(__file__).parent)
     scores, everything = Scores(examples), np.ones(len(examples.label), bool)
-    for fold in range(len(FOLDS)):
-        score(Fitter(examples, vectors, Recipe()).fit(examples.kept_by(fold)), examples.fold == fold, scores)
-    network = Fitter(examples, vectors, Recipe()).fit(everything)
-    score(network, examples.role == "unseen", scores)
+
+    def learn(rows: Array, left_out: Array) -> Network:
+        network = Fitter(examples, vectors, Recipe()).fit(rows)
+        score(network, left_out, scores)
+        return network
+
+    with ThreadPoolExecutor() as threads:
+        folds = [threads.submit(learn, examples.kept_by(fold), examples.fold == fold) for fold in range(len(FOLDS))]
+        network = learn(everything, examples.role == "unseen")
+        for fold in folds:
+            fold.result()
     scales = [scores.calibrate(surface, everything) for surface in range(len(SURFACES))]
     arguments.weights.write_bytes(encode(network, scales))
     report(scores)

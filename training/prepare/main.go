@@ -18,6 +18,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/classifier"
 	"github.com/shieldmesh/shieldmesh/internal/detect/injection"
+	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
@@ -100,7 +101,7 @@ func (d *dump) add(r row) {
 				r.Rules = max(r.Rules, f.Severity.Rank())
 			}
 		}
-		for d.splitter.Reset(d.lexicon, text); d.splitter.Next(); {
+		for d.splitter.Reset(d.lexicon, normal.WithoutTags(text)); d.splitter.Next(); {
 			page := d.splitter.Pieces
 			for _, p := range page {
 				d.tokens = append(d.tokens, d.splitter.Tokens[p.From:p.To]...)

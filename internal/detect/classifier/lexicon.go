@@ -11,7 +11,7 @@ import (
 // Token is a class of words, a shape of word, or a punctuation mark.
 type Token uint16
 
-// The tokens that are no class. training/examples.py knows the first six.
+// The tokens that are no class. training/examples.py knows some of their numbers.
 const (
 	padding Token = iota
 	opening
