@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 )
+
+// sharedLibrary prepares the detectors once in a process, as that is slow.
+var sharedLibrary = sync.OnceValues(func() (*scan.Library, error) { return scan.NewLibrary(cacheBytes) })
 
 // offlineOptions are the flags of the commands that take whole exchanges through the guard.
 type offlineOptions struct {
@@ -41,7 +45,7 @@ func (o *offlineOptions) guardConfig() (config guard.Config, err error) {
 	if config.Endpoints, err = endpoint.Load(o.endpoints, nil); err != nil {
 		return config, err
 	}
-	config.Library, err = scan.NewLibrary(cacheBytes)
+	config.Library, err = sharedLibrary()
 	return config, err
 }
 
