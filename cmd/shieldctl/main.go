@@ -35,6 +35,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(newAttachCommand(), newScanCommand(), newEvalCommand(), newPinCommand())
 	root.AddCommand(newExplainCommand(), newTestCommand(), newReplayCommand(), newRegoCommand())
+	root.AddCommand(newReportCommand(), newDoctorCommand())
 	presentAs(root, os.Args[0])
 	completeFlags(root)
 	root.SetArgs(completingFor(os.Args[0], args))
