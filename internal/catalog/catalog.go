@@ -11,6 +11,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/pin"
 	"github.com/shieldmesh/shieldmesh/internal/schema"
@@ -30,9 +31,9 @@ const (
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
-	entries *otter.Cache[[sha256.Size]byte, Entry]
-	schemas *otter.Cache[[sha256.Size]byte, compiled]
-	pages   *otter.Cache[[sha256.Size]byte, Page]
+	entries cache.Of[[sha256.Size]byte, Entry]
+	schemas cache.Of[[sha256.Size]byte, compiled]
+	pages   cache.Of[[sha256.Size]byte, Page]
 	serial  atomic.Uint64
 	// drifted has the key of each drifted entry. Only a pinned name can drift, which bounds it.
 	drifted sync.Map

@@ -10,6 +10,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
@@ -27,8 +28,8 @@ var errPanic = errors.New("a judge panicked")
 // Court is what all policies' judges share. It is safe for concurrent use.
 type Court struct {
 	score    func(text string, on surface.Surface) float64
-	layouts  *otter.Cache[layoutKey, []window]
-	verdicts *otter.Cache[verdictKey, verdict]
+	layouts  cache.Of[layoutKey, []window]
+	verdicts cache.Of[verdictKey, verdict]
 
 	mu      sync.Mutex
 	flights map[verdictKey]*flight

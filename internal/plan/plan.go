@@ -13,6 +13,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 )
 
@@ -113,7 +114,7 @@ func marshal(value any) string {
 func sum(texts ...string) digest { return sha256.Sum256([]byte(strings.Join(texts, "\x00"))) }
 
 // Book remembers plans, within a bound. It is safe for concurrent use.
-type Book struct{ plans *otter.Cache[digest, Plan] }
+type Book struct{ plans cache.Of[digest, Plan] }
 
 // NewBook returns an empty book.
 func NewBook() *Book {

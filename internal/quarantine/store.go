@@ -12,6 +12,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 )
 
@@ -94,10 +95,10 @@ func (e *Extraction) size() int {
 
 // Store remembers extractions, within a bound. It is safe for concurrent use.
 type Store struct {
-	extractions *otter.Cache[digest, *Extraction]
+	extractions cache.Of[digest, *Extraction]
 	// notes holds the texts of references and the tools of calls, for requests whose
 	// history is hidden.
-	notes *otter.Cache[digest, string]
+	notes cache.Of[digest, string]
 }
 
 // NewStore returns an empty store.

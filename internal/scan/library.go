@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/injection"
 	"github.com/shieldmesh/shieldmesh/internal/detect/leak"
@@ -28,8 +29,8 @@ type Library struct {
 	injection *injection.Detector
 	secret    detect.Detector
 
-	findings     *otter.Cache[findingsKey, []detect.Finding]
-	prompts      *otter.Cache[[sha256.Size]byte, *leak.Detector]
+	findings     cache.Of[findingsKey, []detect.Finding]
+	prompts      cache.Of[[sha256.Size]byte, *leak.Detector]
 	hits, misses atomic.Uint64
 }
 

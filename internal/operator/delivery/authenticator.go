@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 )
 
 const (
@@ -51,8 +52,8 @@ type tokenReviewer interface {
 type authenticator struct {
 	reviewer tokenReviewer
 	catalog  *catalog
-	verdicts *otter.Cache[[sha256.Size]byte, bool]
-	budgets  *otter.Cache[claimant, *rate.Limiter]
+	verdicts cache.Of[[sha256.Size]byte, bool]
+	budgets  cache.Of[claimant, *rate.Limiter]
 	slots    chan struct{}
 }
 

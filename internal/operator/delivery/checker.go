@@ -8,6 +8,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 )
 
@@ -20,7 +21,7 @@ const (
 // checker validates each distinct spec once, when it is first needed, so that a slow
 // policy delays only those whom it selects. It is safe for concurrent use.
 type checker struct {
-	faults *otter.Cache[string, string] // By revision.
+	faults cache.Of[string, string] // By revision.
 	slots  chan struct{}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 )
 
 const (
@@ -40,7 +41,7 @@ type publication struct {
 // publisher encodes each plan once, however many filters share it. It is safe for
 // concurrent use.
 type publisher struct {
-	cache *otter.Cache[planKey, publication]
+	cache cache.Of[planKey, publication]
 	// slots bounds the memory of encoders when every filter is woken at once.
 	slots chan struct{}
 }

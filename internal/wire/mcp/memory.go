@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/maypok86/otter/v2"
+
+	"github.com/shieldmesh/shieldmesh/internal/cache"
 )
 
 const (
@@ -24,7 +26,7 @@ type origin struct {
 // memory maps request IDs, tasks and sessions to their origins. Forgetting one
 // costs only the tool's name: results are also recognised by their shape.
 type memory struct {
-	cache *otter.Cache[[sha256.Size]byte, origin]
+	cache cache.Of[[sha256.Size]byte, origin]
 }
 
 func newMemory() *memory {
