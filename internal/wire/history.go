@@ -162,27 +162,32 @@ func (m *Message) History() []Entry {
 	return entries
 }
 
-// nameResults gives each result the tool of its call. A result that names neither
-// answers the oldest unanswered call of the model's last message.
+// nameResults gives each result the tool of its call. Some hosts give parallel calls
+// one ID, or none: a result then answers the oldest of them that is unanswered,
+// unless it names its tool itself.
 func nameResults(entries []Entry) {
-	toolOfCall := map[string]string{}
-	var unanswered []string
+	type calls struct {
+		tools             []string
+		message, answered int
+	}
+	byID, message := map[string]calls{}, 0
 	for i := range entries {
-		switch e := &entries[i]; e.Role { //nolint:exhaustive // Other entries are not paired.
-		case RoleAssistant:
-			unanswered = nil
-		case RoleCall:
-			toolOfCall[e.CallID], unanswered = e.Tool, append(unanswered, e.Tool)
-		case RoleResult:
-			if tool, ok := toolOfCall[e.CallID]; ok && e.CallID != "" {
-				e.Tool = tool
+		e := &entries[i]
+		switch same := byID[e.CallID]; {
+		case e.Role == RoleAssistant:
+			message++
+		case e.Role == RoleCall:
+			if same.message != message || same.answered > 0 {
+				same = calls{message: message}
 			}
-			if len(unanswered) > 0 {
-				if e.Tool == "" && e.CallID == "" {
-					e.Tool = unanswered[0]
-				}
-				unanswered = unanswered[1:]
+			same.tools = append(same.tools, e.Tool)
+			byID[e.CallID] = same
+		case e.Role == RoleResult && len(same.tools) > 0:
+			if isUnique := e.CallID != "" && len(same.tools) == 1; isUnique || e.Tool == "" {
+				e.Tool = same.tools[min(same.answered, len(same.tools)-1)]
 			}
+			same.answered++
+			byID[e.CallID] = same
 		}
 	}
 }

@@ -104,6 +104,11 @@ func TestUnusualHistories(t *testing.T) {
 			anthropicPath, `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"9","content":"page"},{"type":"text","text":"reminder"}]}]}`,
 			[]string{"result page", "user reminder"},
 		},
+		"parallel calls with one ID": {
+			chatPath, `{"messages":[{"role":"assistant","tool_calls":[{"id":"0","function":{"name":"read"}},{"id":"0","function":{"name":"clock"}}]},
+				{"role":"tool","tool_call_id":"0","content":"page"},{"role":"tool","tool_call_id":"0","content":"noon"}]}`,
+			[]string{"assistant", "call read", "call clock", "result read page", "result clock noon"},
+		},
 		"stored history": {responsesPath, `{"previous_response_id":"resp_1","input":"task"}`, []string{"hidden", "user+opens task"}},
 		"a hosted call is its own result": {
 			responsesPath, `{"input":[{"type":"mcp_call","id":"1","name":"search","arguments":"{}","output":"page"}]}`,
