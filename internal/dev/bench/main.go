@@ -1,5 +1,5 @@
-// Bench sends the same load through Envoy alone, Envoy with an echo-only
-// ext_proc and Envoy with the filter, and prints the ratios.
+// Bench measures the filter through real Envoy, mostly against an ext_proc that only
+// echoes, and prints each figure beside its goal.
 package main
 
 import (
@@ -8,11 +8,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"os/signal"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -24,17 +26,24 @@ type settings struct {
 	duration    time.Duration
 	rounds      int
 	connections int
+	policies    int
+	streams     int
 	filterOnly  bool
 	stack       stack.Options
 }
 
+// turn is how long a contender runs at a time.
+func (s *settings) turn() time.Duration { return s.duration / time.Duration(3*s.rounds) }
+
 func main() {
 	var s settings
-	flag.StringVar(&s.workload, "workload", "", "run only chat, history or stream")
-	flag.DurationVar(&s.duration, "duration", 15*time.Second, "measured time for each workload, shared among rounds and targets")
+	flag.StringVar(&s.workload, "workload", "", "run only these, with commas between them: "+experimentNames())
+	flag.DurationVar(&s.duration, "duration", 15*time.Second, "measured time for a comparison of three targets, shared among their rounds")
 	flag.IntVar(&s.rounds, "rounds", 5, "turns that each target gets; figures are their medians")
 	flag.IntVar(&s.connections, "connections", 8, "requests in flight")
-	flag.BoolVar(&s.filterOnly, "filter-only", false, "load only the filter, as for a profile")
+	flag.IntVar(&s.policies, "policies", 1000, "policies to load, of which 3 are selected")
+	flag.IntVar(&s.streams, "streams", 2000, "streams to hold open for the memory of each")
+	flag.BoolVar(&s.filterOnly, "filter-only", false, "leave the echo and Envoy alone out of comparisons of throughput, as for a profile")
 	flag.StringVar((*string)(&s.stack.Mode), "mode", string(stack.Duplex), "body mode: duplex, buffered, streamed or observability")
 	flag.IntVar(&s.stack.Concurrency, "workers", 1, "Envoy's worker threads")
 	flag.StringVar(&s.stack.FilterBinary, "filter", "", "`path` of a filter binary to measure in place of a fresh build")
@@ -53,79 +62,53 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, s settings, out io.Writer) error {
-	if s.duration <= 0 || s.rounds < 1 || s.connections < 1 {
-		return errors.New("duration, rounds and connections must be positive")
+func run(ctx context.Context, s settings, out io.Writer) (err error) {
+	if s.duration <= 0 || min(s.rounds, s.connections, s.streams) < 1 || s.policies <= selectedPolicies {
+		return errors.New("duration, rounds, connections and streams must be positive, and policies above 3")
 	}
-	workloads := newWorkloads()
-	upstream := httptest.NewServer(standIn(workloads))
+	chosen, err := choose(s.workload)
+	if err != nil {
+		return err
+	}
+	b := &bench{settings: s, out: out, workloads: newWorkloads(), running: map[string]*target{}}
+	upstream := httptest.NewServer(standIn(b.workloads))
 	defer upstream.Close()
-	s.stack.Upstream = upstream.URL
-	if s.workload != "" {
-		i := slices.IndexFunc(workloads, func(w *workload) bool { return w.name == s.workload })
-		if i < 0 {
-			return fmt.Errorf("unknown workload %q: choose chat, history or stream", s.workload)
-		}
-		workloads = workloads[i : i+1]
-	}
+	b.stack.Upstream = upstream.URL
+	defer func() { err = errors.Join(err, b.stop(slices.Collect(maps.Keys(b.running))...)) }()
 
 	fmt.Fprintf(out, "%s/%s, %d CPUs shared by the load, the upstream, Envoy and the processor.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	fmt.Fprintf(out, "Mode %s, %d connections. Medians of %d interleaved rounds; CPU time is per request.\n", s.stack.Mode, s.connections, s.rounds)
-	for _, w := range workloads {
-		if err := runWorkload(ctx, w, s, out); err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
+	var summary []row
+	for _, e := range chosen {
+		fmt.Fprintf(out, "\n%s: %s\n", e.name, e.description)
+		rows, err := e.run(b, ctx, &e)
+		if err != nil {
+			return fmt.Errorf("%s: %w", e.name, err)
 		}
+		summary = append(summary, rows...)
 	}
-	return nil
+	return summarise(out, summary)
 }
 
-// runWorkload starts fresh targets, so that no workload inherits another's
-// cache or memory.
-func runWorkload(ctx context.Context, w *workload, s settings, out io.Writer) (err error) {
-	targets, err := startTargets(ctx, s)
-	defer func() {
-		for _, t := range targets {
-			err = errors.Join(err, t.stop())
+// choose returns the experiments in a list of names, or all for none.
+func choose(names string) (chosen []experiment, err error) {
+	if names == "" {
+		return experiments, nil
+	}
+	for name := range strings.SplitSeq(names, ",") {
+		i := slices.IndexFunc(experiments, func(e experiment) bool { return e.name == strings.TrimSpace(name) })
+		if i < 0 {
+			return nil, fmt.Errorf("unknown workload %q: choose from %s", name, experimentNames())
 		}
-	}()
-	if err != nil {
-		return err
+		chosen = append(chosen, experiments[i])
 	}
-	filter := targets[len(targets)-1]
-	if err := filter.proveInspection(ctx, w); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "\n%s: %s\n", w.name, w.description)
-	if s.filterOnly {
-		fmt.Fprintf(out, "The filter is process %d, with its admin port at %s\n", filter.stack.Filter.PID(), filter.stack.FilterAdminURL)
-	}
-	results, err := compare(ctx, targets, w, s)
-	if err != nil {
-		return err
-	}
-	return report(out, results)
+	return chosen, nil
 }
 
-// compare gives the targets short turns in rotating order, so that a machine
-// whose speed drifts treats them alike. A first, shorter round warms them up.
-func compare(ctx context.Context, targets []*target, w *workload, s settings) ([]result, error) {
-	turn := s.duration / time.Duration(s.rounds*len(targets))
-	results := make([]result, len(targets))
-	for i, t := range targets {
-		results[i].target = t.name
-		if _, err := t.measure(ctx, w, s.connections, min(turn/2, time.Second)); err != nil {
-			return nil, err
-		}
+func experimentNames() string {
+	names := make([]string, len(experiments))
+	for i, e := range experiments {
+		names[i] = e.name
 	}
-	for round := range s.rounds {
-		for offset := range targets {
-			i := (round + offset) % len(targets)
-			sample, err := targets[i].measure(ctx, w, s.connections, turn)
-			if err != nil {
-				return nil, err
-			}
-			results[i].rounds = append(results[i].rounds, sample)
-		}
-	}
-	return results, nil
+	return strings.Join(names, ", ")
 }
