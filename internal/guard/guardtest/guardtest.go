@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/drive"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
@@ -116,52 +116,17 @@ type Exchange struct {
 }
 
 // Result is what came out on both sides.
-type Result struct {
-	// Forwarded says whether the request got through, as Request with RequestEdits.
-	Forwarded    bool
-	Request      string
-	RequestEdits wire.Header
-
-	// Header is that of our own reply, or else the edits to the upstream's.
-	Status   int
-	Header   wire.Header
-	Response string
-	// Pieces holds what left after each piece of the upstream's body.
-	Pieces []string
-
-	Records []*decision.Record
-}
-
-// Findings returns "type/kind@surface" for each finding that was recorded.
-func (r *Result) Findings() []string {
-	var names []string
-	for _, record := range r.Records {
-		for _, p := range record.Policies {
-			for _, f := range p.Findings {
-				names = append(names, f.Type+"/"+f.Kind+"@"+f.Surface)
-			}
-		}
-	}
-	return names
-}
-
-// Action returns the strongest action that was taken.
-func (r *Result) Action() decision.Action {
-	action := decision.Allow
-	for _, record := range r.Records {
-		action = decision.Stronger(action, record.Action)
-	}
-	return action
-}
+type Result = drive.Result
 
 // Do runs one exchange. It fails the test if the guard panics or keeps memory.
 func (g *Guard) Do(e Exchange) *Result {
 	g.t.Helper()
 	g.Records = nil
 	e.Transport.Destination = cmp.Or(e.Transport.Destination, "api.test")
-	x := g.Begin(e.Transport)
-	r := run(x, &e)
-	x.Close()
+	r := drive.Run(g.Engine, &drive.Exchange{
+		Transport: e.Transport, Method: e.Method, Path: e.Path, Header: e.Header, Request: e.Request, Split: e.Split,
+		Status: cmp.Or(e.Status, http.StatusOK), ContentType: e.ContentType, ResponseHeader: e.ResponseHeader, Response: e.Response,
+	})
 	r.Records = g.Records
 	if held := g.Buffered(); held != 0 {
 		g.t.Errorf("%d bytes are still buffered after the exchange", held)
@@ -174,41 +139,4 @@ func (g *Guard) Do(e Exchange) *Result {
 		}
 	}
 	return r
-}
-
-func run(x *guard.Exchange, e *Exchange) *Result {
-	r := &Result{Status: cmp.Or(e.Status, http.StatusOK)}
-	header := slices.Clone(e.Header)
-	if header.Get("content-type") == "" && e.Request != "" {
-		header = append(header, wire.Field{Name: "content-type", Value: "application/json"})
-	}
-	head := wire.NewHead(cmp.Or(e.Method, http.MethodPost), e.Path, header, e.Request != "")
-	pieces, edits, reply := e.send(x.RequestHeaders(head), x.RequestBody, e.Request)
-	r.Request, r.RequestEdits = strings.Join(pieces, ""), edits
-	if r.Forwarded = reply == nil; r.Forwarded {
-		header = append(slices.Clone(e.ResponseHeader), wire.Field{Name: "content-type", Value: cmp.Or(e.ContentType, "application/json")})
-		r.Pieces, r.Header, reply = e.send(x.ResponseHeaders(r.Status, header, e.Response == ""), x.ResponseBody, e.Response)
-		r.Response = strings.Join(r.Pieces, "")
-	}
-	if reply != nil {
-		r.Status, r.Header, r.Response = reply.Status, reply.Header, string(reply.Body)
-	}
-	return r
-}
-
-func (e *Exchange) send(step guard.Step, write func([]byte, bool) guard.Step, body string) (pieces []string, edits wire.Header, reply *wire.Reply) {
-	for {
-		if step.Head != nil {
-			edits = step.Head.Fields
-		}
-		if body == "" || step.End || step.Reply != nil {
-			return pieces, edits, step.Reply
-		}
-		size := len(body)
-		if e.Split != nil {
-			size = min(max(e.Split(), 1), size)
-		}
-		step = write([]byte(body[:size]), size == len(body))
-		body, pieces = body[size:], append(pieces, string(step.Body))
-	}
 }
