@@ -18,6 +18,8 @@ type candidate struct {
 	logit       float32
 	// follows says that the piece before it is in the same field.
 	follows bool
+	// grown says that it stands for many windows, and whatever lies between them.
+	grown bool
 }
 
 // candidates collects the windows of a text that reach the lowest level.
@@ -49,8 +51,8 @@ func (c *candidates) add(w candidate) {
 		band.count, band.latest = band.count+1, len(c.list)
 		c.list = append(c.list, w)
 	default:
-		grown := &c.list[band.latest]
-		grown.last, grown.end, grown.logit = w.last, w.end, max(grown.logit, w.logit)
+		latest := &c.list[band.latest]
+		latest.last, latest.end, latest.logit, latest.grown = w.last, w.end, max(latest.logit, w.logit), true
 	}
 }
 
@@ -83,7 +85,7 @@ func (c *candidates) narrowest(discount float32) []candidate {
 		w.logit -= discount
 		band := c.scale.band(w.logit)
 		needed := band > 0
-		for i := len(kept) - 1; needed && i >= max(0, len(kept)-inside); i-- {
+		for i := len(kept) - 1; needed && !w.grown && i >= max(0, len(kept)-inside); i-- {
 			if k := &kept[i]; k.first >= w.first && k.last <= w.last && c.scale.band(k.logit) >= band {
 				k.logit, needed = max(k.logit, w.logit), false
 			}
@@ -99,14 +101,13 @@ func (c *candidates) narrowest(discount float32) []candidate {
 // an attack is most often the rest of it. A wide, doubtful window is not.
 func (c *candidates) joinNeighbours(list []candidate) []candidate {
 	slices.SortStableFunc(list, func(a, b candidate) int { return cmp.Compare(a.first, b.first) })
-	vague := func(w *candidate) bool { return w.first < w.last && c.scale.band(w.logit) == 1 }
+	vague := func(w *candidate) bool { return w.grown || w.first < w.last && c.scale.band(w.logit) == 1 }
 	joined := list[:0]
 	for _, w := range list {
 		if n := len(joined); n > 0 {
 			prior := &joined[n-1]
 			touches := w.start < prior.end || w.follows && w.first == prior.last+1
-			grown := max(w.last-w.first, prior.last-prior.first) >= maxPerBand
-			if touches && !grown && !vague(&w) && !vague(prior) {
+			if touches && !vague(&w) && !vague(prior) {
 				prior.last, prior.end, prior.logit = max(prior.last, w.last), max(prior.end, w.end), max(prior.logit, w.logit)
 				continue
 			}

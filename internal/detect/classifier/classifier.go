@@ -137,7 +137,8 @@ func (p *pass) scorePiece(n *network, on Surface, i int) {
 		}
 		if c.wants(logit) {
 			start, end := sentenceAround(page, max(0, i-size+1), i)
-			c.add(candidate{p.pieces - size + 1, p.pieces, min(start, p.back(size-1).Start), end, logit, p.linked > size})
+			start = min(start, p.back(size-1).Start) // which may be on the page before
+			c.add(candidate{first: p.pieces - size + 1, last: p.pieces, start: start, end: end, logit: logit, follows: p.linked > size})
 		}
 	}
 }
