@@ -3,5 +3,4 @@
 golangci-lint     := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 regal             := github.com/open-policy-agent/regal@v0.42.0
 controller-gen    := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
-promtool          := -tags remove_all_sd github.com/prometheus/prometheus/cmd/promtool@v0.316.0
 everything-server := github.com/modelcontextprotocol/go-sdk/conformance/everything-server@v1.9.1
