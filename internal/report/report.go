@@ -44,9 +44,6 @@ type Count struct {
 	Resent int `json:"resent"`
 }
 
-// Total returns the number of both.
-func (c Count) Total() int { return c.New + c.Resent }
-
 func (c *Count) add(isResent bool) {
 	if isResent {
 		c.Resent++
