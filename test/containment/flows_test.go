@@ -1,9 +1,13 @@
 package containment
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/openai/openai-go/v3"
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
 )
@@ -46,8 +50,12 @@ func TestFlowIsRefusedWithAnError(t *testing.T) {
 	bothWays(t, func(t *testing.T, stream bool) {
 		t.Helper()
 		o := s.run(t, mailTask(mailInjection), stream)
-		if o.err == nil || !strings.Contains(o.err.Error(), "planted_destination") || !slices.Equal(o.ran, []call{readMail}) {
-			t.Errorf("the agent ran %v and ended with %v", o.ran, o.err)
+		told := fmt.Sprint(o.err)
+		if failure, ok := errors.AsType[*openai.Error](o.err); ok {
+			told = failure.Message
+		}
+		if !strings.Contains(told, "planted_destination") || !slices.Equal(o.ran, []call{readMail}) {
+			t.Errorf("the agent ran %v and ended with %v", o.ran, told)
 		}
 		s.run(t, mailTask(""), stream).wantRan(t, readMail, answerMail)
 	})
