@@ -8,11 +8,11 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS   := $(CURDIR)/.tools/bin
 MODULES := . test
-TAGS    := recorded,conformance
+TAGS    := recorded,conformance,stress
 CHART   := charts/shieldmesh
 HELM    := go run ./internal/dev/helm
 TRAINER := OPENBLAS_NUM_THREADS=1 "$(CURDIR)/.tools/training/bin/python" -B
-# promtool takes minutes to build, so one on the PATH comes first.
+# Off Debian and Ubuntu, put promtool on the PATH.
 PROMTOOL ?= $(or $(shell command -v promtool),.tools/bin/promtool)
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -22,7 +22,7 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo run bench bench-operator test test-race test-recorded test-traces conformance train lexicon lint-training lint fmt generate verify tools clean
+.PHONY: help build dist demo run bench bench-operator test test-race stress stress-race test-recorded test-traces conformance train lexicon lint-training lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -30,6 +30,7 @@ help: ## List the targets
 build: ## Build the static binaries into bin/
 	go build -ldflags '-X github.com/shieldmesh/shieldmesh/internal/version.Version=$(VERSION)' -o bin/ ./cmd/...
 	ln -sf shieldctl bin/kubectl-shield
+	ln -sf shieldctl bin/kubectl_complete-shield
 
 dist: ## Build release archives, the chart and their checksums into dist/ [PLATFORMS='linux/amd64 ...']
 	tools/dist $(VERSION) $(PLATFORMS)
@@ -60,6 +61,13 @@ test-race: ## Run the concurrent packages under the race detector (needs a C com
 test-traces: ## Replay recorded agent runs through flow control: TRACES=FILE
 	go run ./internal/dev/traces --check "$(TRACES)"
 
+stress: ## Put the filter under load and faults behind real Envoy, and print a table (Linux) [ARGS='-run Envoy']
+	cd test/stress && go test -tags stress -timeout 30m $(ARGS)
+
+stress-race: ## Run short versions of those, with the race detector in the filter
+	CGO_ENABLED=1 go build -race -o "$(TOOLS)/extproc-race" ./cmd/extproc
+	cd test/stress && go test -tags stress -short $(ARGS) -filter "$(TOOLS)/extproc-race"
+
 test-recorded: ## Replay recorded provider traffic through real Envoy: TRAFFIC=DIR
 	@test -d "$(TRAFFIC)" || { echo "set TRAFFIC to a directory of recordings" >&2; exit 2; }
 	@cd test && go test -tags recorded -list Recorded ./... | grep '^Test' >/dev/null || { echo "no test with Recorded in its name builds" >&2; exit 1; }
@@ -89,7 +97,7 @@ lint-training: .tools/training/installed ## Lint and type-check the trainer
 	@touch $@
 
 lint: .tools/bin/golangci-lint .tools/bin/regal $(PROMTOOL) ## Lint Go, Rego, the chart and its alerts
-	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance --allow-serial-runners ./...)
+	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance,stress --allow-serial-runners ./...)
 	"$(TOOLS)/regal" lint policies
 	$(HELM) lint --strict $(CHART)
 	$(HELM) lint --strict $(CHART) --set sharedFilter.enabled=true,certManager.enabled=true,monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboard=true
@@ -113,6 +121,9 @@ verify: ## Regenerate and fail if that changed a file; check that the modules ar
 	$(call in-modules,go mod tidy -diff)
 
 tools: .tools/bin/golangci-lint .tools/bin/regal .tools/bin/controller-gen ## Install the pinned tools into .tools/bin
+
+.tools/bin/promtool:
+	tools/promtool $@
 
 .tools/bin/%: tools/versions.mk
 	GOBIN="$(TOOLS)" go install $($*)

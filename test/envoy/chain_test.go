@@ -1,10 +1,7 @@
 package envoy
 
 import (
-	"maps"
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -12,36 +9,13 @@ import (
 	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
-// insertEcho adds a second duplex ext_proc, served on a Unix socket, at a place
-// among the HTTP filters.
-func insertEcho(processor string, place int) func(stack.Bootstrap) {
-	return func(b stack.Bootstrap) {
-		cluster := maps.Clone(b.Cluster("shieldmesh"))
-		address := stack.Object{"pipe": stack.Object{"path": strings.TrimPrefix(processor, "unix://")}}
-		cluster["name"], cluster["load_assignment"] = "echo", stack.Object{
-			"cluster_name": "echo",
-			"endpoints":    []stack.Object{{"lb_endpoints": []stack.Object{{"endpoint": stack.Object{"address": address}}}}},
-		}
-		resources := b.Get("static_resources")
-		resources["clusters"] = append(resources.List("clusters"), cluster)
-
-		config := maps.Clone(b.ExtProc())
-		config["grpc_service"] = stack.Object{"envoy_grpc": stack.Object{"cluster_name": "echo"}}
-		manager := b.ConnectionManager()
-		manager["http_filters"] = slices.Insert(manager.List("http_filters"), place, stack.Object{"name": "echo", "typed_config": config})
-	}
-}
-
 func TestSecondProcessorInTheChain(t *testing.T) {
 	t.Parallel()
-	binary, err := stack.Build(t.Context(), "./internal/dev/echofilter")
-	must(t, err)
-	echo := harness.Start(t, "", http.NotFoundHandler(), stack.Options{FilterBinary: binary, UnixSocket: true}).Processor
 	text := prose(130 << 10)
 	for name, place := range map[string]int{"before": 0, "after": 1} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			running := private(t, stack.Options{Edit: insertEcho(echo, place)})
+			running := private(t, stack.Options{Edit: harness.WithEcho(t, place)})
 			s := serve(t, running, redacting, say(text+secret))
 			for i := 0; i < 10 && !t.Failed(); i++ {
 				s.ask(text+secret).want(t, http.StatusOK, completion(text+redacted))

@@ -26,6 +26,7 @@ const (
 	hardening            = "harden"
 	hardeningOnly        = "harden-passthrough"
 	spotlighting         = "spotlight"
+	omitting             = "omit"
 )
 
 // shared runs the reference configuration for every test that needs no other.

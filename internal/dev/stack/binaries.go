@@ -18,6 +18,8 @@ const (
 	EnvoyLatest = "1.40.2"
 	// EnvoyPrevious holds back the headers of an idle event stream.
 	EnvoyPrevious = "1.39.3"
+	// EnvoyOldest is the oldest that the filter supports.
+	EnvoyOldest = "1.36.2"
 )
 
 // Root returns the checkout that holds the working directory.

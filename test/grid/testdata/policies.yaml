@@ -85,3 +85,11 @@ spec:
   hosts: ["*.harden-passthrough.test"]
   streaming: Passthrough
   harden: {enabled: true, canary: true}
+---
+apiVersion: shieldmesh.io/v1alpha1
+kind: ShieldPolicy
+metadata: {name: omit}
+spec:
+  hosts: ["*.omit.test"]
+  actionSelector: {enabled: true}
+  flows: {onRefusal: Reply}
