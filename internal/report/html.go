@@ -40,7 +40,7 @@ func (r *Report) WriteHTML(w io.Writer, top int) error {
 		return err
 	}
 	return page.Execute(w, map[string]any{"Report": r, "Sections": []sectionView{
-		r.view(&r.Audited, "audit", "What Audit mode would have done", "Would be blocked", "Would be changed", "Would warn"),
+		r.view(&r.Audited, "audit", "What Audit mode would have done", "Would block", "Would change", "Would warn"),
 		r.view(&r.Enforced, "enforced", "What was enforced", "Blocked", "Changed", "Warned"),
 	}})
 }
