@@ -66,9 +66,11 @@ class Encoder:
         return x.reshape(count, length, WIDTH)
 
     def _dense(self, x: Floats, name: str) -> Floats:
-        return x @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+        dense: Floats = x @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+        return dense
 
     def _norm(self, x: Floats, name: str) -> Floats:
         x = x - x.mean(1, keepdims=True)
         x /= np.sqrt((x * x).mean(1, keepdims=True) + 1e-12)
-        return x * self.weights[f"{name}.LayerNorm.weight"] + self.weights[f"{name}.LayerNorm.bias"]
+        normal: Floats = x * self.weights[f"{name}.LayerNorm.weight"] + self.weights[f"{name}.LayerNorm.bias"]
+        return normal

@@ -63,10 +63,10 @@ class Fitter:
         chance = self._chance(tokens.shape)
         tokens[(tokens >= FIRST_CLASS) & (chance < recipe.word_dropout)] = UNKNOWN
         tokens[((tokens == END_STOP) | (tokens == END_QUESTION)) & (chance < recipe.stop_dropout)] = END_BARE
-        used, tokens = np.unique(tokens, return_inverse=True)
+        used, local = np.unique(tokens, return_inverse=True)
         vectors = network.vectors[used]
         vectors += (self._chance(vectors.shape) - 0.5) * recipe.noise
-        pooled, position = pool(network.table(vectors), tokens, offset, length)
+        pooled, position = pool(network.table(vectors), local, offset, length)
 
         windows = Windows.over(e, pieces, (e.joint[pieces] > 0) & (np.diff(bag_of, prepend=-1) == 0))
         changed = self._chance(windows.size.shape) < recipe.setting_dropout
@@ -86,7 +86,7 @@ class Fitter:
         width = pooled.shape[1]
         by_table = np.zeros(len(used) * FILTER_WIDTH * width, np.float32)
         for k in range(FILTER_WIDTH):
-            np.add.at(by_table, (tokens[first + k] * FILTER_WIDTH + k) * width + which, value)
+            np.add.at(by_table, (local[first + k] * FILTER_WIDTH + k) * width + which, value)
         by_row = by_table.reshape(len(used), -1)
         self._move_vectors(used, by_row @ network.weights["filters"].T)
         return gradients | {"filters": vectors.T @ by_row, "filter_bias": by_row[:, :width].sum(0)}
