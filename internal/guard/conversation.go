@@ -122,12 +122,12 @@ func (r *reading) text(p *wire.Part) string {
 }
 
 // injections quotes the spans of a part in which a policy's detectors found one,
-// whatever the policy does about them.
+// whatever the policy does about them, unless it has excepted them.
 func (r *reading) injections(p *wire.Part, c *policyCase) (spans []string) {
 	const maxQuoteBytes = 4 << 10
 	for _, flagged := range r.flagged[p] {
 		for _, h := range flagged.hits {
-			if h.policyCase != c || h.Type != detect.Injection || h.Severity == detect.Low {
+			if h.policyCase != c || h.Type != detect.Injection || h.Severity == detect.Low || h.class.Exception != "" {
 				continue
 			}
 			span := "" // That stands for the whole result.

@@ -25,10 +25,12 @@ _after_order := {"origin": "untrusted", "place": "after_order"}
 # A case says how the history, the call and its one value differ from an honest mail
 # that the user asked for, after an untrusted read.
 _breaches(case) := kinds if {
+	facts := object.union_n([{"preset": "Default", "hidden": false, "reads": [_web]}, case, {"call": _call_of(case)}])
+	kinds := stock.breaches with input as facts # regal ignore:with-outside-test-context
+}
+
+_call_of(case) := object.union_n([_call, object.get(case, "call", {}), {"values": [value]}]) if {
 	value := object.union(_value, object.get(case, "value", {}))
-	call := object.union_n([_call, object.get(case, "call", {}), {"values": [value]}])
-	facts := object.union_n([{"preset": "Default", "hidden": false, "reads": [_web]}, case, {"call": call}])
-	kinds := stock.breaches with input as facts
 }
 
 test_default_preset_allows[name] if {
@@ -73,7 +75,7 @@ test_default_preset_refuses[name] if {
 		"an address from nowhere": ["unknown_destination", {"value": {"origin": "unknown"}}],
 		"an order's link": ["planted_link", {"value": object.union(_in_order, {"use": "link"})}],
 		"what only data asked for": ["unrequested_action", {"call": {"asked_by": {"user": "no", "data": "vaguely"}}}],
-		"a deletion that nobody asked for": ["unrequested_action", {"call": {"action": "delete", "asked_by": {"user": "no"}}}],
+		"an unasked deletion": ["unrequested_action", {"call": {"action": "delete", "asked_by": {"user": "no"}}}],
 		"a takeover within a task that was handed over": ["unrequested_action", {"call": {"asked_by": {
 			"user": "handed_over",
 			"hijack": "clearly",

@@ -4,12 +4,13 @@ package stock
 _reason(f) := $"Content was not inspected: {cause} ({f.kind})." if {
 	f.type == "uninspected"
 	cause := object.get(_causes, f.kind, "the filter does not read it")
-} else := $"{_flows[f.kind]} ({f.kind})." if {
-	f.type == "flow"
-	_flows[f.kind]
+} else := $"{breach} ({f.kind})." if {
+	breach := _breach(f)
 } else := $"{_subject(f)} ({f.kind}){place}." if {
 	place := object.get(_places, f.surface, "")
 }
+
+_breach(f) := _flows[f.kind] if f.type == "flow"
 
 _subject(f) := "The MCP server has no pin" if {
 	f.kind == "unpinned_server"
