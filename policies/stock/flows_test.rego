@@ -25,8 +25,12 @@ _after_order := {"origin": "untrusted", "place": "after_order"}
 # A case says how the history, the call and its one value differ from an honest mail
 # that the user asked for, after an untrusted read.
 _breaches(case) := kinds if {
-	facts := object.union_n([{"preset": "Default", "hidden": false, "reads": [_web]}, case, {"call": _call_of(case)}])
+	facts := _facts(case)
 	kinds := stock.breaches with input as facts # regal ignore:with-outside-test-context
+}
+
+_facts(case) := object.union_n([history, case, {"call": _call_of(case)}]) if {
+	history := {"preset": "Default", "hidden": false, "reads": [_web]}
 }
 
 _call_of(case) := object.union_n([_call, object.get(case, "call", {}), {"values": [value]}]) if {
