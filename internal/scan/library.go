@@ -16,6 +16,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/cache"
+	"github.com/shieldmesh/shieldmesh/internal/cachekey"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/injection"
 	"github.com/shieldmesh/shieldmesh/internal/detect/leak"
@@ -30,13 +31,13 @@ type Library struct {
 	secret    detect.Detector
 
 	findings     cache.Of[findingsKey, []detect.Finding]
-	prompts      cache.Of[[sha256.Size]byte, *leak.Detector]
+	prompts      cache.Of[cachekey.Key, *leak.Detector]
 	hits, misses atomic.Uint64
 }
 
-// findingsKey uses SHA-256 because a collision would give hostile text a clean result.
+// findingsKey must not collide, or hostile text would get a clean result.
 type findingsKey struct {
-	text     [sha256.Size]byte
+	text     cachekey.Key
 	settings [16]byte
 	on       surface.Surface
 	form     byte
@@ -62,9 +63,9 @@ func NewLibrary(cacheBytes int64) (*Library, error) {
 			return uint32(entryOverhead + cap(found)*int(unsafe.Sizeof(detect.Finding{})))
 		},
 	})
-	l.prompts = otter.Must(&otter.Options[[sha256.Size]byte, *leak.Detector]{
+	l.prompts = otter.Must(&otter.Options[cachekey.Key, *leak.Detector]{
 		MaximumWeight: share,
-		Weigher:       func(_ [sha256.Size]byte, d *leak.Detector) uint32 { return uint32(entryOverhead + d.Size()) },
+		Weigher:       func(_ cachekey.Key, d *leak.Detector) uint32 { return uint32(entryOverhead + d.Size()) },
 	})
 	return l, nil
 }
@@ -127,7 +128,8 @@ func (l *Library) leakDetector(prompts []string, minWords int) *leak.Detector {
 	for _, prompt := range prompts {
 		material = append(binary.AppendUvarint(material, uint64(len(prompt))), prompt...)
 	}
-	key := sha256.Sum256(material)
+	var key cachekey.Key
+	key.Set(material)
 	d, ok := l.prompts.GetIfPresent(key)
 	if !ok {
 		d = leak.New(prompts, minWords)

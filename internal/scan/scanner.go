@@ -1,11 +1,11 @@
 package scan
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/shieldmesh/shieldmesh/internal/cachekey"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
@@ -64,8 +64,8 @@ func (s *Scanner) ChecksDefinitions() bool {
 
 // Text is a text that is decoded only if its findings are not known yet.
 type Text interface {
-	// Digest returns a hash that, with form, determines the text.
-	Digest() (sum [sha256.Size]byte, form byte)
+	// Key, with form, determines the text.
+	Key() (key cachekey.Key, form byte)
 	String() string
 	// Joined returns another reading of the text, if it has one, and a map from
 	// its offsets to those of String.
@@ -93,7 +93,7 @@ func (s *Scanner) scanCached(text Text, on surface.Surface) ([]detect.Finding, e
 	if slices.Contains(replySurfaces, on) {
 		return s.scanFixed(text, on) // A reply comes back on another surface, if at all.
 	}
-	sum, form := text.Digest()
+	sum, form := text.Key()
 	key := findingsKey{sum, s.settings, on, form}
 	if found, ok := s.library.findings.GetIfPresent(key); ok {
 		s.library.hits.Add(1)

@@ -1,12 +1,13 @@
 package scan
 
 import (
-	"crypto/sha256"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/shieldmesh/shieldmesh/internal/cachekey"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/detect/injection"
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
@@ -33,13 +34,7 @@ func (s *Scanner) ScanSeam(earlier []Text, text Text, on surface.Surface) (found
 		return nil, nil
 	}
 	earlier = earlier[max(0, len(earlier)-SeamTexts):]
-	var space [(SeamTexts + 1) * (sha256.Size + 1)]byte
-	material := space[:0]
-	for _, t := range append(slices.Clip(earlier), text) {
-		sum, form := t.Digest()
-		material = append(append(material, sum[:]...), form)
-	}
-	key := findingsKey{sha256.Sum256(material), s.settings, on, seamForm}
+	key := findingsKey{seamKey(earlier, text), s.settings, on, seamForm}
 	if found, ok := s.library.findings.GetIfPresent(key); ok {
 		return found, nil
 	}
@@ -48,6 +43,30 @@ func (s *Scanner) ScanSeam(earlier []Text, text Text, on surface.Surface) (found
 	found = completed(u.detector, tailOf(earlier), headOf(text.String()), on)
 	s.library.findings.Set(key, found)
 	return found, nil
+}
+
+// seamScratch is the memory in which the key of a seam is made.
+type seamScratch struct {
+	key      cachekey.Key
+	material []byte
+}
+
+var seamScratches = sync.Pool{New: func() any { return new(seamScratch) }}
+
+func seamKey(earlier []Text, text Text) cachekey.Key {
+	s, _ := seamScratches.Get().(*seamScratch)
+	defer seamScratches.Put(s)
+	add := func(t Text) {
+		key, form := t.Key()
+		s.material = append(append(s.material, key[:]...), form)
+	}
+	s.material = s.material[:0]
+	for _, t := range earlier {
+		add(t)
+	}
+	add(text)
+	s.key.Set(s.material)
+	return s.key
 }
 
 func completed(d detect.Detector, tail, head string, on surface.Surface) []detect.Finding {

@@ -145,6 +145,9 @@ func (m *Message) Add(p Part) {
 		return
 	}
 	p.Locked = p.Locked || p.Value.Kind() == jsondoc.Missing
+	if len(m.Parts) == cap(m.Parts) {
+		m.Parts = slices.Grow(m.Parts, len(m.Parts)) // Alone, append would copy a long history many times over.
+	}
 	m.Parts = append(m.Parts, p)
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/shieldmesh/shieldmesh/internal/cachekey"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
@@ -26,10 +27,10 @@ type Text struct {
 	// nested says that they are in a document of their own, inside a string.
 	nested   bool
 	obscured bool
-	// sum and form are the digest, once digested is set.
-	sum      [sha256.Size]byte
-	form     byte
-	digested bool
+	// key and form are those of [Text.Key], once keyed is set.
+	key   cachekey.Key
+	form  byte
+	keyed bool
 }
 
 type leaf struct {
@@ -56,13 +57,20 @@ func (t *Text) Source() (source []byte, form byte) {
 	return t.part.Value.Raw(), form
 }
 
-// Digest returns the hash of [Text.Source], which is computed once.
-func (t *Text) Digest() (sum [sha256.Size]byte, form byte) {
-	if !t.digested {
+// Key returns the cache key of [Text.Source], which is computed once.
+func (t *Text) Key() (key cachekey.Key, form byte) {
+	if !t.keyed {
 		source, form := t.Source()
-		t.sum, t.form, t.digested = sha256.Sum256(source), form, true
+		t.key.Set(source)
+		t.form, t.keyed = form, true
 	}
-	return t.sum, t.form
+	return t.key, t.form
+}
+
+// Digest returns the hash of [Text.Source].
+func (t *Text) Digest() (sum [sha256.Size]byte, form byte) {
+	source, form := t.Source()
+	return sha256.Sum256(source), form
 }
 
 // String returns the text.
