@@ -1,7 +1,7 @@
 package jsondoc
 
 import (
-	"strconv"
+	"encoding/hex"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -25,37 +25,51 @@ func (v Value) Cursor() Cursor {
 // Seek moves to offset, or to the next rune boundary, and returns that place in the source.
 func (c *Cursor) Seek(offset int) int {
 	for c.decoded < offset && len(c.rest) > 0 {
-		rawSize, size := nextRune(c.rest)
+		r, rawSize := nextRune(c.rest)
+		size := utf8.RuneLen(r)
 		c.rest, c.at, c.decoded = c.rest[rawSize:], c.at+rawSize, c.decoded+size
 	}
 	return c.at
 }
 
-// nextRune returns the raw and decoded sizes of the first rune in the rest of a
-// valid JSON string.
-func nextRune(raw []byte) (rawSize, size int) {
+// nextRune returns the first rune in the rest of a valid JSON string, and its raw size.
+func nextRune(raw []byte) (r rune, rawSize int) {
 	const escapeSize = len(`\u0000`)
 	if raw[0] != '\\' {
-		_, size = utf8.DecodeRune(raw)
-		return size, size
+		return utf8.DecodeRune(raw)
 	}
 	r, ok := unicodeEscape(raw)
 	if !ok {
-		return 2, 1
+		return rune(unescaped[raw[1]]), 2
 	}
 	if !utf16.IsSurrogate(r) {
-		return escapeSize, utf8.RuneLen(r)
+		return r, escapeSize
 	}
 	if low, ok := unicodeEscape(raw[escapeSize:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-		return 2 * escapeSize, utf8.UTFMax
+		return utf16.DecodeRune(r, low), 2 * escapeSize
 	}
-	return escapeSize, utf8.RuneLen(utf8.RuneError)
+	return utf8.RuneError, escapeSize
+}
+
+// unescape returns the text of a valid JSON string, given without its quotes.
+func unescape(raw []byte) []byte {
+	run := nextSpecial(raw, 0)
+	if run == len(raw) {
+		return raw
+	}
+	text := make([]byte, 0, len(raw))
+	for ; run < len(raw); run = nextSpecial(raw, 0) {
+		r, rawSize := nextRune(raw[run:])
+		text, raw = utf8.AppendRune(append(text, raw[:run]...), r), raw[run+rawSize:]
+	}
+	return append(text, raw...)
 }
 
 func unicodeEscape(raw []byte) (rune, bool) {
 	if len(raw) < 6 || raw[0] != '\\' || raw[1] != 'u' {
 		return 0, false
 	}
-	code, err := strconv.ParseUint(string(raw[2:6]), 16, 16)
-	return rune(code), err == nil
+	var code [2]byte
+	_, err := hex.Decode(code[:], raw[2:6])
+	return rune(code[0])<<8 | rune(code[1]), err == nil
 }

@@ -50,10 +50,14 @@ type node struct {
 	// next is the index after this node's subtree.
 	next   int32
 	parent int32
+	// tags is a name's [tagOf], and for an object those of all its names.
+	tags   uint32
 	kind   Kind
 	isName bool
-	// plain marks a name that is ASCII without escapes.
+	// plain marks a string without escapes. A plain name is also ASCII.
 	plain bool
+	// mayRepeat marks an object in which two names share a tag.
+	mayRepeat bool
 }
 
 type decoder struct {
@@ -106,67 +110,13 @@ func (d *Doc) Parse(src []byte, opts Options) error {
 	reused := d.opts == opts && d.reparse(src)
 	d.src, d.err, d.opts = src, nil, Options{}
 	if !reused {
-		if err := d.index(opts); err != nil {
+		if err := d.index(opts); errors.Is(err, errMalformed) {
+			return diagnose(src, opts)
+		} else if err != nil {
 			return err
 		}
 	}
 	d.opts = opts
-	return nil
-}
-
-// index fills in the nodes of the source.
-func (d *Doc) index(opts Options) error {
-	src := d.src
-	if d.nodes = d.nodes[:0]; d.nodes == nil {
-		d.nodes = make([]node, 0, 32+min(len(src)/128, 1<<13))
-	}
-	body := TrimStart(src)
-	dec := newDecoder(body, opts.AllowDuplicates)
-	defer dec.release()
-
-	base := len(src) - len(body)
-	at, open, depth, wantName := base, int32(-1), 0, false
-	for {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return describe(err, base)
-		}
-		for isSpace(src[at]) || src[at] == ',' || src[at] == ':' {
-			at++
-		}
-		start := at
-		at = base + int(dec.InputOffset())
-		count := int32(len(d.nodes))
-
-		switch kind := Kind(token.Kind()); {
-		case kind == '}' || kind == ']':
-			closed := &d.nodes[open]
-			closed.end, closed.next = int32(at), count
-			open = closed.parent
-			depth--
-		case count == MaxValues:
-			return ErrTooManyValues
-		case wantName:
-			d.nodes = append(d.nodes, node{int32(start), int32(at), count + 1, open, kind, true, isPlain(src[start:at])})
-			wantName = false
-			continue
-		default:
-			d.nodes = append(d.nodes, node{int32(start), int32(at), count + 1, open, kind, false, false})
-			if kind == Object || kind == Array {
-				open = count
-				if depth++; depth > opts.MaxDepth {
-					return fmt.Errorf("%w: the limit is %d levels", ErrTooDeep, opts.MaxDepth)
-				}
-			}
-		}
-		if open < 0 {
-			break
-		}
-		wantName = d.nodes[open].kind == Object
-	}
-	if !IsBlank(src[at:]) {
-		return fmt.Errorf("JSON goes on after its end at byte %d", at)
-	}
 	return nil
 }
 
@@ -176,10 +126,17 @@ func (d *Doc) Root() Value { return Value{d, 0} }
 // Err reports an ambiguity that a lookup met; see [Value.Get].
 func (d *Doc) Err() error { return d.err }
 
-// describe rewords a decoder's error, whose own text quotes the input.
-func describe(err error, base int) error {
+// diagnose finds the first fault of a malformed document. It rewords the decoder's
+// error, whose own text quotes the input.
+func diagnose(src []byte, opts Options) error {
+	body := TrimStart(src)
+	dec := newDecoder(body, opts.AllowDuplicates)
+	defer dec.release()
+	err, base := dec.SkipValue(), len(src)-len(body)
 	var syntax *jsontext.SyntacticError
 	switch {
+	case err == nil:
+		return errMalformed
 	case isCutShort(err) || !errors.As(err, &syntax):
 		return errors.New("JSON ends too early")
 	case errors.Is(err, jsontext.ErrDuplicateName):
@@ -215,12 +172,3 @@ func IsBlank(src []byte) bool {
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
-
-func isPlain(name []byte) bool {
-	for _, c := range name {
-		if c == '\\' || c >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}

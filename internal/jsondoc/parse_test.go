@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
@@ -18,6 +21,7 @@ var samples = []string{
 	`{"a":[1,-2.5e+3,true,false,null,{},[]],"":"x","b":{"c":"d"}}`, "\ufeff \r\n[ 1 , \"é\" ]\t", `12345678901234567890`,
 	`"\"\\\/\b\f\n\r\t\u0000\u00e9\u2028\ud83d\ude00😀"`, `["\ud83d","\ude00\ud83d","\ud83d\u0041","\ud83d\ud83d\ude00","\ud83d\n"]`,
 	`{"a":1,"\u0061":2}`, `{"a":1,}`, `[1 2]`, `{"a":1}{}`, `01`, `"\x"`, "\"\xff\"", "\"\n\"", `{"a"`, `NaN`, ``,
+	`-`, `-0`, `1.`, `1.e1`, `1e+`, `0E-07`, `[}`, `{]`, `[,]`, `[1,]`, `{"a":}`, `{"a" 1}`, `{1:1}`, `tru`, `nulll`, `"\u12g4"`, `"\`, `[[]]]`,
 }
 
 func parse(tb testing.TB, src string) *jsondoc.Doc {
@@ -75,6 +79,38 @@ func native(v jsondoc.Value, change func(jsondoc.Value, any) (any, bool)) (any, 
 
 var errorForm = regexp.MustCompile(`^JSON (is not valid UTF-8|ends too early|(is invalid|has a duplicate key|goes on after its end) at byte \d+)$`)
 
+func isUnique(src []byte) bool {
+	_, err := jsondoc.Parse(src, jsondoc.Options{})
+	return err == nil
+}
+
+func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
+	for place := range 40 {
+		for b := range 128 {
+			src := []byte(`"` + strings.Repeat("a !#é", 8)[:place/6*6] + strings.Repeat("]", place%6) + string(rune(b)) + `n, and more than a block"`)
+			var want string
+			wantErr := json.Unmarshal(src, &want)
+			if doc, err := jsondoc.Parse(src, jsondoc.Options{}); (err == nil) != (wantErr == nil) || err == nil && doc.Root().Text() != want {
+				t.Fatalf("%q: got %v, want %q, %v", src, err, want, wantErr)
+			}
+		}
+	}
+}
+
+func TestARepeatedNameIsFoundAnywhereInALargeObject(t *testing.T) {
+	var members []byte
+	for i := range 40 {
+		members = fmt.Appendf(members, `"n%d":0,`, i)
+	}
+	for i := range 41 {
+		for _, spelling := range []string{`{%s"n%d":1}`, `{%s"\u006e%d":1}`} {
+			if src := fmt.Sprintf(spelling, members, i); isUnique([]byte(src)) != (i == 40) {
+				t.Errorf("wrong about %s", src)
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, s := range samples {
 		f.Add([]byte(s))
@@ -84,6 +120,8 @@ func FuzzParse(f *testing.F) {
 		valid := utf8.Valid(src) && json.Valid(bytes.TrimPrefix(src, []byte("\ufeff")))
 		switch {
 		case errors.Is(err, jsondoc.ErrTooDeep):
+		case valid && isUnique(src) != jsontext.Value(jsondoc.TrimStart(src)).IsValid(jsontext.AllowInvalidUTF8(true)):
+			t.Fatalf("no name repeats: %t", isUnique(src))
 		case valid != (err == nil):
 			t.Fatalf("valid is %t, but the error is %v", valid, err)
 		case err != nil:

@@ -1,10 +1,6 @@
 package jsondoc
 
-import (
-	"bytes"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "bytes"
 
 // reparse adjusts the index to src if that differs from the last source only
 // within string values, as one event of a stream mostly does from the one before.
@@ -27,8 +23,8 @@ func (d *Doc) reparse(src []byte) bool {
 		if !bytes.HasPrefix(rest, old[compared:start+1]) {
 			return false
 		}
-		length := stringLength(src[start+shift:])
-		if length == 0 {
+		length, plain := stringEnd(src[start+shift:], 0)
+		if n.plain = plain; length < 0 {
 			return false
 		}
 		growth := length - (end - start)
@@ -38,24 +34,4 @@ func (d *Doc) reparse(src []byte) bool {
 		compared, shift = end, shift+growth
 	}
 	return bytes.Equal(src[compared+shift:], old[compared:])
-}
-
-// stringLength returns the length of the JSON string that opens src, or 0 if it is not valid.
-func stringLength(src []byte) int {
-	escaped := false
-	for i := 1; i < len(src); i++ {
-		switch c := src[i]; {
-		case c == '\\':
-			escaped = true
-			i++
-		case c < ' ':
-			return 0
-		case c != '"':
-		case escaped && !jsontext.Value(src[:i+1]).IsValid(strict):
-			return 0
-		default:
-			return i + 1
-		}
-	}
-	return 0
 }

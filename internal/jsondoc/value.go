@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Kind is the type of a value.
@@ -80,13 +78,11 @@ func (v Value) Bytes() []byte {
 		return nil
 	}
 	n := v.node()
-	raw := v.doc.src[n.start:n.end:n.end]
-	if n.plain || bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1 : len(raw)-1]
+	inner := v.doc.src[n.start+1 : n.end-1 : n.end-1]
+	if n.plain {
+		return inner
 	}
-	// The only error left after parsing is the lone surrogate.
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
-	return text
+	return unescape(inner)
 }
 
 // Text is like Bytes, but returns a copy.
@@ -111,21 +107,28 @@ func (v Value) Int(fallback int) int {
 }
 
 // Get returns the member of an object that has one of the names, which are
-// spellings of one field. Parsers disagree about a member that differs from a
-// name only in case, and about two spellings at once, so both set [Doc.Err].
+// ASCII spellings of one field. Parsers disagree about a member that differs from
+// a name only in case, and about two spellings at once, so both set [Doc.Err].
 // Use it on a protocol's own objects, not on free-form data.
 func (v Value) Get(names ...string) Value {
 	if v.Kind() != Object {
 		return Value{}
 	}
-	var found Value
+	var tags uint32
+	for _, name := range names {
+		tags |= tagOf(name)
+	}
 	nodes := v.doc.nodes
+	if nodes[v.at].tags&tags == 0 {
+		return Value{}
+	}
+	var found Value
 	for at, end := v.at+1, nodes[v.at].next; at < end; at = nodes[at+1].next {
-		key, value := &nodes[at], Value{v.doc, at + 1}
+		if nodes[at].tags&tags == 0 {
+			continue
+		}
+		value := Value{v.doc, at + 1}
 		for _, name := range names {
-			if key.plain && int(key.end-key.start) != len(name)+len(`""`) {
-				continue
-			}
 			if text := (Value{v.doc, at}).Bytes(); string(text) == name && found.doc == nil {
 				found = value
 			} else if found != value && bytes.EqualFold(text, []byte(name)) {
