@@ -9,14 +9,20 @@ import (
 
 const (
 	columns = 128
+	// planeWidth is the number of columns that fill a cache line.
+	planeWidth = 32
+	// commonBytes get the first columns, so that prose stays in the first plane.
+	commonBytes = " abcdefghijklmnopqrstuvwxyz.,\n\"\x80"
 	// hitFlag is set in a transition to a state that has hits.
 	hitFlag = 1 << 15
 )
 
 // trigger is a deterministic automaton that finds where secrets may start.
 type trigger struct {
-	column [256]uint8
-	next   []uint16 // by state, then column
+	// next has the transitions by plane, then state, then column within the plane.
+	next []uint16
+	// offset is the place in next of each byte's transition from state 0.
+	offset [256]uint32
 	hits   [][]*hit // by state
 	held   []uint8  // by state: how many of the last bytes could open a secret
 	start  uint16
@@ -27,7 +33,7 @@ type trigger struct {
 func (t *trigger) seek(state uint16, text string, i int) (uint16, int) {
 	next, at := t.next, uint(state)
 	for ; i < len(text) && at < hitFlag; i++ {
-		at = uint(next[at*columns+uint(t.column[text[i]])])
+		at = uint(next[at*planeWidth+uint(t.offset[text[i]])])
 	}
 	return uint16(at), i
 }
@@ -44,7 +50,7 @@ type subsets struct {
 // determinize builds the automaton that looks for the nodes in starts at every byte.
 func determinize(nodes []node, starts []int) (*trigger, error) {
 	t := &trigger{}
-	columnsOf, ok := t.assignColumns(nodes)
+	column, columnsOf, ok := assignColumns(nodes)
 	if !ok {
 		return nil, errors.New("the rules tell too many bytes apart")
 	}
@@ -60,6 +66,7 @@ func determinize(nodes []node, starts []int) (*trigger, error) {
 
 	s := subsets{nodes: nodes, trigger: t, known: map[string]uint16{}}
 	s.number(nil)
+	var rows [][columns]uint16
 	for state := 0; state < len(s.members); state++ { //nolint:intrange // the loop adds members
 		if len(s.members) >= hitFlag {
 			return nil, errors.New("the rules need too many states")
@@ -67,31 +74,50 @@ func determinize(nodes []node, starts []int) (*trigger, error) {
 		for _, n := range s.members[state] {
 			spread(&continued, nodes[n].next)
 		}
+		rows = append(rows, [columns]uint16{})
 		for c, active := range continued {
 			if state > 0 && len(active) == 0 {
-				t.next = append(t.next, t.next[c])
+				rows[state][c] = rows[0][c]
 				continue
 			}
 			active = append(active, fresh[c]...)
-			t.next = append(t.next, s.number(active))
+			rows[state][c] = s.number(active)
 			continued[c] = active[:0]
 		}
 	}
-	t.next = slices.Clone(t.next)
-	t.start = t.next[t.column['\n']]
+	t.layOut(rows, &column)
 	return t, nil
+}
+
+// layOut stores the transitions so that those of common bytes lie close together.
+func (t *trigger) layOut(rows [][columns]uint16, column *[256]uint8) {
+	planes, planeSize := int(slices.Max(column[:]))/planeWidth+1, len(rows)*planeWidth
+	t.next = make([]uint16, 0, planes*planeSize)
+	for plane := range planes {
+		for state := range rows {
+			t.next = append(t.next, rows[state][plane*planeWidth:][:planeWidth]...)
+		}
+	}
+	for b, c := range column {
+		t.offset[b] = uint32(int(c)/planeWidth*planeSize + int(c)%planeWidth)
+	}
+	t.start = t.next[t.offset['\n']]
 }
 
 // assignColumns gives one column to bytes that no node tells apart, and returns
 // the columns of each set.
-func (t *trigger) assignColumns(nodes []node) (map[*byteSet][]uint8, bool) {
-	columnsOf := map[*byteSet][]uint8{}
+func assignColumns(nodes []node) (column [256]uint8, columnsOf map[*byteSet][]uint8, ok bool) {
+	columnsOf = map[*byteSet][]uint8{}
 	for _, n := range nodes {
 		columnsOf[n.set] = nil
 	}
-	var examples []int
-	for b := range t.column {
-		c := slices.IndexFunc(examples, func(example int) bool {
+	var examples []byte
+	order := []byte(commonBytes)
+	for b := range column {
+		order = append(order, byte(b))
+	}
+	for _, b := range order {
+		c := slices.IndexFunc(examples, func(example byte) bool {
 			for set := range columnsOf {
 				if set[example] != set[b] {
 					return false
@@ -107,9 +133,9 @@ func (t *trigger) assignColumns(nodes []node) (map[*byteSet][]uint8, bool) {
 				}
 			}
 		}
-		t.column[b] = uint8(c)
+		column[b] = uint8(c)
 	}
-	return columnsOf, len(examples) <= columns
+	return column, columnsOf, len(examples) <= columns
 }
 
 // number returns the state of a set of nodes, with its flag, adding it if it is new.
