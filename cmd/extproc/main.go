@@ -16,6 +16,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	// A closed standard output costs decisions, which are counted, but not traffic.
 	signal.Ignore(syscall.SIGPIPE)
+	go manageMemory(ctx)
 	if err := newCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "extproc:", err)
 		os.Exit(1)
