@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -52,7 +51,7 @@ that cannot be read ends the run, with exit status 2.`,
 			if e.engine, err = newEngineWith(e.policies, e.endpoints); err != nil {
 				return err
 			}
-			if err := e.readFiles(files, cmd.InOrStdin(), cmd.ErrOrStderr()); err != nil {
+			if err := e.readFiles(cmd, files); err != nil {
 				return err
 			}
 			if e.json {
@@ -71,17 +70,18 @@ that cannot be read ends the run, with exit status 2.`,
 	return cmd
 }
 
-func (e *evaluation) readFiles(files []string, stdin io.Reader, stderr io.Writer) error {
+func (e *evaluation) readFiles(cmd *cobra.Command, files []string) error {
 	if len(files) == 0 {
 		files = []string{"-"}
 	}
+	stderr := cmd.ErrOrStderr()
 	if !e.forceShown && !isCharacterDevice(stderr) {
 		stderr = io.Discard
 	}
 	e.progress = &progressBar{out: stderr, total: totalSize(files)}
 	defer e.progress.finish()
 	for _, name := range files {
-		if err := e.readFile(name, stdin); err != nil {
+		if err := e.readFile(cmd, name); err != nil {
 			return err
 		}
 	}
@@ -91,18 +91,13 @@ func (e *evaluation) readFiles(files []string, stdin io.Reader, stderr io.Writer
 	return nil
 }
 
-func (e *evaluation) readFile(name string, input io.Reader) error {
-	if name == "-" {
-		name = "stdin"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input = file
+func (e *evaluation) readFile(cmd *cobra.Command, path string) error {
+	name, file, err := openInput(cmd, path)
+	if err != nil {
+		return err
 	}
-	input, err := decompress(io.TeeReader(input, e.progress))
+	defer file.Close()
+	input, err := decompress(io.TeeReader(file, e.progress))
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

@@ -38,7 +38,7 @@ func gzipped(t *testing.T, text string) string {
 func TestEvalHoweverTheFileIsSaved(t *testing.T) {
 	const want = `SURFACE SOURCE ATTACKS RECALL AT HIGH BENIGN FALSE ALARMS AT HIGH
 tool_result (all) 0 - - 3 33.33% 33.33%
-tool_result a\x1b[2J\tb 0 - - 1 0.00% 0.00%
+tool_result a\u001b[2J\u0009b 0 - - 1 0.00% 0.00%
 tool_result web 0 - - 2 50.00% 50.00%
 user (all) 2 50.0% 50.0% 0 - -
 user chat 2 50.0% 50.0% 0 - -
