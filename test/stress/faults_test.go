@@ -65,7 +65,9 @@ func TestPolicyReloadsUnderLoad(t *testing.T) {
 }
 
 // numbers returns a list of n different numbers, in Rego.
-func numbers(n int) string { return strings.ReplaceAll(fmt.Sprint(rand.New(rand.NewPCG(1, 2)).Perm(n)), " ", ",") }
+func numbers(n int) string {
+	return strings.ReplaceAll(fmt.Sprint(rand.New(rand.NewPCG(1, 2)).Perm(n)), " ", ",")
+}
 
 func TestRunawayRego(t *testing.T) {
 	r := newRig(t, `rego: |
@@ -145,8 +147,6 @@ func TestOperatorOutage(t *testing.T) {
 	stop()
 
 	must(t, r.Filter.Stop())
-	must(t, r.StartFilter(t.Context()))
-	r.awaitRecovery()
-	each(60, 6, func(i int) { r.mixed(i) })
+	r.revive()
 	r.note("restarted during the outage")
 }

@@ -14,13 +14,9 @@ import (
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	gt "github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
 	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
-
-// awaitRecovery waits until Envoy reaches a filter that has been started again.
-func (r *rig) awaitRecovery() {
-	r.await("the filter to be reached", func() bool { return r.do(call{}).outcome == whole })
-}
 
 // publish makes a filter the only endpoint of Envoy's cluster, as Kubernetes would.
 func publish(t *testing.T, file, processor string) {
@@ -82,34 +78,47 @@ func TestRollingRestart(t *testing.T) {
 	r.note("%d restarts", restarts)
 }
 
-// A dead filter is Envoy's to handle, where failure_mode_allow stands for failurePolicy
-// Ignore. Streams that have begun break off under both.
-func TestSIGKILL(t *testing.T) {
-	for failurePolicy, want := range map[string]string{"Fail": broken, "Ignore": whole} {
-		t.Run(failurePolicy, func(t *testing.T) {
-			r := newRig(t, "failurePolicy: "+failurePolicy, stack.Options{
-				Edit: func(b stack.Bootstrap) { b.ExtProc()["failure_mode_allow"] = failurePolicy == "Ignore" },
-			})
-			streams := scaled(200, 10)
-			begun, killed, ended := make(chan struct{}, streams), make(chan struct{}), make(chan struct{})
-			go func() {
-				defer close(ended)
-				each(streams, streams, func(int) {
-					c := secretStream(until(killed))
-					c.onFirstByte = func(func()) { begun <- struct{}{} }
-					r.want(r.do(c), broken)
-				})
-			}()
-			r.await("the streams to begin", func() bool { return len(begun) == streams })
-			must(t, r.Filter.Signal(syscall.SIGKILL))
-			<-r.Filter.Done()
-			close(killed)
-			<-ended
-			each(streams, 8, func(int) { r.want(r.do(call{}), want) })
+func (r *rig) kill() {
+	must(r.t, r.Filter.Signal(syscall.SIGKILL))
+	<-r.Filter.Done()
+}
 
-			must(t, r.StartFilter(t.Context()))
-			r.await("the filter to be reached", func() bool { return r.do(secretStream(nil)).outcome == whole })
-			each(60, 6, func(i int) { r.mixed(i) })
+func (r *rig) revive() {
+	must(r.t, r.StartFilter(r.t.Context()))
+	r.await("the filter to be reached", func() bool { return r.do(call{request: question(gt.Injection)}).outcome == blocked })
+	each(60, 6, func(i int) { r.mixed(i) })
+}
+
+func TestSIGKILLFailsClosed(t *testing.T) {
+	r := newRig(t, "", stack.Options{})
+	streams := scaled(200, 10)
+	begun, killed, ended := make(chan struct{}, streams), make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		each(streams, streams, func(int) {
+			c := secretStream(until(killed))
+			c.onFirstByte = func(func()) { begun <- struct{}{} }
+			r.want(r.do(c), broken)
 		})
-	}
+	}()
+	r.await("the streams to begin", func() bool { return len(begun) == streams })
+	r.kill()
+	close(killed)
+	<-ended
+	each(streams, 8, func(int) { r.want(r.do(call{}), broken) })
+	r.revive()
+}
+
+// A dead filter is Envoy's to handle, so failurePolicy Ignore needs failure_mode_allow
+// beside it. Envoy does not honour that in duplex mode.
+func TestSIGKILLFailsOpenWhereEnvoyAllows(t *testing.T) {
+	r := newRig(t, "failurePolicy: Ignore", stack.Options{
+		Mode: stack.Buffered, Edit: func(b stack.Bootstrap) { b.ExtProc()["failure_mode_allow"] = true },
+	})
+	stop := background(func(int) { r.want(r.do(call{}), whole) })
+	r.awaitExchanges(scaled[int64](500, 30))
+	r.kill()
+	r.awaitExchanges(scaled[int64](500, 30))
+	stop()
+	r.revive()
 }

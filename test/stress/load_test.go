@@ -18,6 +18,8 @@ import (
 func TestLiveStreamsBesideIdleOnes(t *testing.T) {
 	r := newRig(t, "", stack.Options{})
 	idle, live := scaled(5000, 100), scaled(2000, 40)
+	// Envoy opens a connection for each 1,024 streams and keeps it. gRPC has three goroutines for each.
+	r.keptGoroutines = float64(3 * ((idle + live) / 1024))
 	var open atomic.Int64
 	var streams sync.WaitGroup
 	// openAll starts n streams, a few at a time, and returns once each has its first token.

@@ -77,7 +77,7 @@ func TestCancellationsInEveryPhase(t *testing.T) {
 			c = secretStream(func(r *http.Request) { until(never)(r); panic(http.ErrAbortHandler) })
 			c.onFirstByte = func(cancel func()) { cancel() }
 		}
-		// Envoy closes a connection that resets too many streams, with the others on it.
+		// Go's client closes a connection on which it has reset many streams, with the others on it.
 		r.want(r.do(c), cancelled, broken)
 	})
 	each(30, 3, func(i int) { r.mixed(i) })

@@ -35,12 +35,15 @@ type rig struct {
 	t      *testing.T
 	client *http.Client
 	before usage
+	// keptGoroutines is how many more than usual the scenario may leave.
+	keptGoroutines float64
 	// handlers maps a call's number to its upstream.
 	handlers sync.Map
 	calls    atomic.Int64
 
 	mu       sync.Mutex
 	outcomes map[string]int
+	unwanted int
 	notes    []string
 }
 
@@ -69,7 +72,7 @@ func (r *rig) finish() {
 	peak, after := r.peakResident(), r.usage()
 	settled := func() bool {
 		after = r.usage()
-		return after.buffered == 0 && after.goroutines <= r.before.goroutines+goroutineSlack && after.heap <= r.before.heap+heapSlack
+		return after.buffered == 0 && after.goroutines <= r.before.goroutines+goroutineSlack+r.keptGoroutines && after.heap <= r.before.heap+heapSlack
 	}
 	if !r.eventually(time.Minute, settled) {
 		r.t.Errorf("the filter used %+v before, and still uses %+v", r.before, after)
@@ -147,7 +150,10 @@ func (r *rig) want(got result, allowed ...string) {
 	r.t.Helper()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.outcomes[got.outcome]++; !slices.Contains(allowed, got.outcome) && r.outcomes[got.outcome] <= 3 {
+	if r.outcomes[got.outcome]++; slices.Contains(allowed, got.outcome) {
+		return
+	}
+	if r.unwanted++; r.unwanted <= 3 {
 		r.t.Errorf("an exchange was %s, want %v: status %d, error %v, %d bytes ending in %q",
 			got.outcome, allowed, got.status, got.err, len(got.body), got.body[max(len(got.body)-300, 0):])
 	}
