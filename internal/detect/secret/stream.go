@@ -76,6 +76,10 @@ func (s *stream) read(delta string, last bool) {
 	for i := range s.attempts {
 		s.pursue(&s.attempts[i], delta, 0, last)
 	}
+	var ahead *lookahead
+	if len(delta) >= minLookahead {
+		ahead = &lookahead{trigger: s.trigger, text: delta}
+	}
 	for i := 0; i < len(delta); {
 		end := len(delta)
 		if s.context.phase != idle {
@@ -84,7 +88,12 @@ func (s *stream) read(delta string, last bool) {
 			}
 			end = i + 1
 		}
-		if s.state, i = s.trigger.seek(s.state, delta[:end], i); s.state < hitFlag {
+		if ahead != nil {
+			s.state, i = ahead.seek(s.state, i, end)
+		} else {
+			s.state, i = s.trigger.seek(s.state, delta[:end], i)
+		}
+		if s.state < hitFlag {
 			continue
 		}
 		s.state -= hitFlag
