@@ -74,7 +74,9 @@ func (d *direction) guarded(chunk []byte, run func()) Step {
 		d.step = Step{Head: d.step.Head, Body: chunk}
 	}
 	d.x.answered = d.step.Reply != nil
-	return d.step
+	step := d.step
+	d.step = Step{} // An idle exchange would keep the bytes.
+	return step
 }
 
 func (d *direction) write(chunk []byte, end bool) Step {

@@ -15,6 +15,8 @@ const (
 	ownKeepAliveAfter = 15 * time.Second
 	// eventOverhead is roughly what a held event costs beside its bytes.
 	eventOverhead = 1 << 10
+	// maxSpare events are kept for reuse, each of which refers to at most maxSpareBytes.
+	maxSpare, maxSpareBytes = 4, 4 << 10
 )
 
 // event is a frame on its way through.
@@ -116,12 +118,18 @@ func (q *queue) render(e *event) []byte {
 }
 
 func (q *queue) recycle(e *event) {
-	const maxSpare, maxSpareBytes = 4, 4 << 10
 	// A large event would keep its memory.
 	if len(q.spare) < maxSpare && len(e.frame.Raw) <= maxSpareBytes {
 		e.event.Reset()
 		*e = event{doc: e.doc, event: e.event, pieces: e.pieces[:0]}
 		q.spare = append(q.spare, e)
+	}
+}
+
+// forgetBurst drops the spare events after a large piece, all of which they would keep alive.
+func (q *queue) forgetBurst(size int) {
+	if size > maxSpareBytes {
+		q.spare = nil
 	}
 }
 

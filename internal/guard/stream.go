@@ -57,6 +57,7 @@ func (s *stream) write(plain []byte, end bool) {
 		s.rest = append(s.rest, plain...)
 	}
 	s.queue.out = slices.Grow(s.queue.out, len(plain))
+	defer s.queue.forgetBurst(len(plain))
 	limits := &s.x.engine.config.Limits
 	for len(s.rest) > 0 && !s.ended && !s.unread {
 		e := s.queue.next()
