@@ -3,6 +3,7 @@ package extproc
 import (
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
@@ -55,7 +56,18 @@ func (p *processor) decided(r *decision.Record) {
 }
 
 // allowed is the metadata of nearly every exchange. It is shared, and only read.
-var allowed = (&verdict{action: decision.Allow}).metadata()
+var allowed = preEncoded((&verdict{action: decision.Allow}).metadata())
+
+// preEncoded returns a Struct that is sent as s would be, without the slow encoding of maps.
+func preEncoded(s *structpb.Struct) *structpb.Struct {
+	encoded, err := proto.Marshal(s)
+	if err != nil {
+		return s
+	}
+	s = new(structpb.Struct)
+	s.ProtoReflect().SetUnknown(encoded)
+	return s
+}
 
 // news returns the metadata that Envoy has yet to hear, or nil.
 func (v *verdict) news() *structpb.Struct {
