@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -93,7 +94,7 @@ func (b *bench) growth(ctx context.Context, e *experiment) ([]row, error) {
 	}}, nil
 }
 
-// firstToken compares the time from a request to its first delta with the echo's.
+// firstToken compares the time from a request to its first delta with the echo's median.
 func (b *bench) firstToken(ctx context.Context, e *experiment) ([]row, error) {
 	contenders, err := b.enter(ctx, e.name, echoTarget, filterTarget)
 	if err != nil {
@@ -115,19 +116,22 @@ func (b *bench) firstToken(ctx context.Context, e *experiment) ([]row, error) {
 			waits[i] = append(waits[i], more...)
 		}
 	}
-	quantile := func(of []time.Duration, percent int) time.Duration {
-		return slices.Sorted(slices.Values(of))[len(of)*percent/100]
-	}
-	late := func(percent int) float64 {
-		return float64(quantile(waits[1], percent)-quantile(waits[0], percent)) / float64(w.pace)
-	}
+	var typical [2]time.Duration
 	for i, c := range contenders {
-		fmt.Fprintf(b.out, "%s: p50 %v, p95 %v, of %d replies with a delta every %v\n", c.name,
-			quantile(waits[i], 50).Round(time.Microsecond), quantile(waits[i], 95).Round(time.Microsecond), len(waits[i]), w.pace)
+		slices.Sort(waits[i])
+		typical[i] = waits[i][len(waits[i])/2]
+		fmt.Fprintf(b.out, "%s: p50 %.1f ms, of %d replies with a delta every %v\n", c.name, float64(typical[i])/ms, len(waits[i]), w.pace)
+	}
+	// A token leaves only when a delta comes, so a delay is a whole number of them.
+	late, prompt := make([]float64, len(waits[1])), 0
+	for i, wait := range waits[1] {
+		if late[i] = math.Round(float64(max(wait-typical[0], 0)) / float64(w.pace)); late[i] <= 1 {
+			prompt++
+		}
 	}
 	return []row{{
-		work: e.description, format: "%.2f deltas after echo", goal: atMost(1), values: []float64{late(50)},
-		note: fmt.Sprintf("%.2f at the 95th percentile", late(95)),
+		work: e.description, format: "%.0f deltas after echo", goal: atMost(1), values: late,
+		note: fmt.Sprintf("%d%% of replies within one", 100*prompt/len(late)),
 	}}, nil
 }
 

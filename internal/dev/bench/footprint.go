@@ -11,7 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const kib, mib = 1 << 10, 1 << 20
+const (
+	kib, mib = 1 << 10, 1 << 20
+	// restTime is enough for the filter to notice that it is idle, and return memory.
+	restTime = 6 * time.Second
+)
 
 // footprint measures a filter of its own: how long it takes to start, and its
 // resident memory after a first exchange and with many streams open.
@@ -30,7 +34,9 @@ func (b *bench) footprint(ctx context.Context, e *experiment) (rows []row, err e
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(b.out, "%d MiB resident when idle, and %d MiB with %d streams open\n", idle/mib, loaded/mib, b.streams)
+	time.Sleep(min(b.duration/2, restTime))
+	_, rested := usage(t.stack.Filter)
+	fmt.Fprintf(b.out, "%d MiB resident when idle, %d MiB with %d streams open, and %d MiB after them\n", idle/mib, loaded/mib, b.streams, rested/mib)
 
 	starts := make([]float64, b.rounds)
 	for i := range starts {
@@ -47,7 +53,7 @@ func (b *bench) footprint(ctx context.Context, e *experiment) (rows []row, err e
 	cpu, _ := usage(t.stack.Filter)
 	rows = []row{
 		{work: "start to ready", format: "%.2f s", goal: atMost(1), values: starts, note: fmt.Sprint("CPU ", cpu)},
-		{work: "memory when idle", format: "%.0f MiB resident", goal: atMost(80)},
+		{work: "memory when idle", format: "%.0f MiB resident", goal: atMost(80), note: fmt.Sprintf("%d MiB after a burst", rested/mib)},
 		{work: "memory for each open stream", format: "%.0f KiB resident", goal: atMost(64), note: fmt.Sprintf("of %d, each after %d deltas", b.streams, w.deltas)},
 	}
 	if idle > 0 {
