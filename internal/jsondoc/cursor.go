@@ -59,6 +59,10 @@ func unescape(raw []byte) []byte {
 	}
 	text := make([]byte, 0, len(raw))
 	for ; run < len(raw); run = nextSpecial(raw, 0) {
+		if c := unescaped[raw[run+1]]; c != 0 {
+			text, raw = append(append(text, raw[:run]...), c), raw[run+2:]
+			continue
+		}
 		r, rawSize := nextRune(raw[run:])
 		text, raw = utf8.AppendRune(append(text, raw[:run]...), r), raw[run+rawSize:]
 	}

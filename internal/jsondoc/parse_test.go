@@ -166,6 +166,16 @@ func TestGetRefusesAmbiguousSpellings(t *testing.T) {
 	}
 }
 
+func TestHasOnlyTakesNoOtherSpelling(t *testing.T) {
+	for src, want := range map[string]bool{
+		`{}`: true, `{"b":{"c":1},"a":2}`: true, `{"a":1,"c":2}`: false, `{"A":1}`: false, `{"\u0061":1}`: false, `["a"]`: false,
+	} {
+		if got := parse(t, src).Root().HasOnly("a", "b"); got != want {
+			t.Errorf("%s: got %t", src, got)
+		}
+	}
+}
+
 func TestPathHidesNamesThatCouldBeData(t *testing.T) {
 	for src, want := range map[string]string{
 		`{"messages":[1,{"content":"x"}]}`: "messages[1].content", `{"a":{"me@example.org":{"b":"x"}}}`: "a.*.b", `[["x"]]`: "[0][0]",

@@ -139,6 +139,28 @@ func (v Value) Get(names ...string) Value {
 	return found
 }
 
+// HasOnly reports whether v is an object with no member but these, spelt just so.
+func (v Value) HasOnly(names ...string) bool {
+	if v.Kind() != Object {
+		return false
+	}
+	nodes := v.doc.nodes
+	for at, end := v.at+1, nodes[v.at].next; at < end; at = nodes[at+1].next {
+		if !slices.Contains(names, string(v.doc.src[nodes[at].start+1:nodes[at].end-1])) {
+			return false
+		}
+	}
+	return true
+}
+
+// Len returns the number of an array's elements, or 0 for any other kind.
+func (v Value) Len() (n int) {
+	for range v.Elements() {
+		n++
+	}
+	return n
+}
+
 // Members yields the names and values of an object, and nothing for any other kind.
 func (v Value) Members() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
