@@ -127,10 +127,13 @@ func (t *Text) concatenate() {
 	t.text = b.String()
 }
 
+// maxReservedLeaves bounds a guess that one long string would make far too high.
+const maxReservedLeaves = 2048
+
 func (t *Text) flatten(root jsondoc.Value) {
 	var b strings.Builder
 	b.Grow(len(root.Raw()) + len(root.Raw())/4)
-	t.leaves = []leaf{}
+	t.leaves = make([]leaf, 0, min(len(root.Raw())/24, maxReservedLeaves))
 	write := func(v jsondoc.Value, before string, text []byte, after string) {
 		b.WriteString(before)
 		t.leaves = append(t.leaves, leaf{b.Len(), b.Len() + len(text), v})
@@ -161,7 +164,8 @@ func (t *Text) Joined() (joined string, locate func(int) int) {
 		return "", nil
 	}
 	var b strings.Builder
-	var starts, origins []int
+	b.Grow(len(text))
+	starts, origins := make([]int, 0, len(t.leaves)/2), make([]int, 0, len(t.leaves)/2)
 	for _, l := range t.leaves {
 		if l.value.Kind() == jsondoc.String && !l.value.IsName() {
 			starts, origins = append(starts, b.Len()), append(origins, l.start)

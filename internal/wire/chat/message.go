@@ -22,6 +22,9 @@ func readMessage(m *wire.Message, part wire.Part, message jsondoc.Value, onCall 
 	for item := range message.Get("content").Each() {
 		readContent(m, part, item)
 	}
+	if message.HasOnly("role", "content", "tool_call_id") {
+		return // Most of a long history is so.
+	}
 	m.AddValue(part, message.Get("refusal"))
 
 	thought := reasoningOf(part)
@@ -75,6 +78,9 @@ func readExtraContent(m *wire.Message, part wire.Part, holder jsondoc.Value) {
 // readCallRest reads all of a tool call but its arguments. The model writes the name too.
 func readCallRest(m *wire.Message, part wire.Part, call jsondoc.Value) {
 	m.AddOthers(part, call.Get("function"), "arguments")
+	if call.HasOnly("id", "type", "function") {
+		return
+	}
 	m.AddOthers(part, call.Get("custom"), "input")
 	readExtraContent(m, part, call)
 	m.AddOthers(part, call, "id", "type", "function", "custom", "extra_content")

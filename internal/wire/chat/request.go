@@ -8,7 +8,11 @@ import (
 
 func readChatRequest(m *wire.Message, root jsondoc.Value) {
 	m.Outline = func() []wire.Entry { return outline(root) }
-	toolOfCall := map[string]string{}
+	// A message has a text, and a call has two. Tiny elements must not claim much memory.
+	const maxReserved = 4096
+	texts := min(root.Get("messages").Len()*4/3+root.Get("tools").Len(), maxReserved)
+	m.Parts = make([]wire.Part, 0, texts)
+	toolOfCall := make(map[string]string, texts/4)
 	latestStart, latestEnd := 0, 0
 	opening := true
 	for message := range root.Get("messages").Each() {
