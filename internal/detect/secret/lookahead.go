@@ -24,9 +24,13 @@ func (l *lookahead) seek(state uint16, i, end int) (uint16, int) {
 			l.trigger.trace(state, l.text[l.from:l.to], &l.states)
 		}
 		states := l.states[i-l.from : min(end, l.to)-l.from]
-		for n, next := range states {
+		rest := states
+		for len(rest) >= 8 && rest[0]|rest[1]|rest[2]|rest[3]|rest[4]|rest[5]|rest[6]|rest[7] < hitFlag {
+			rest = rest[8:]
+		}
+		for n, next := range rest {
 			if next >= hitFlag {
-				return next, i + n + 1
+				return next, i + len(states) - len(rest) + n + 1
 			}
 		}
 		state, i = states[len(states)-1], i+len(states)
