@@ -17,7 +17,7 @@ const (
 	// default, a heap this small is collected after every few large requests.
 	headroom = 48 << 20
 	// The filter is at rest if it allocates under restBytes in a restInterval.
-	restInterval, restBytes = 2 * time.Second, 1 << 20
+	restInterval, restBytes = 5 * time.Second, 1 << 20
 	// worthReturning is how much must have been allocated since memory was last returned.
 	worthReturning = 8 << 20
 )

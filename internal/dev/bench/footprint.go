@@ -14,7 +14,7 @@ import (
 const (
 	kib, mib = 1 << 10, 1 << 20
 	// restTime is enough for the filter to notice that it is idle, and return memory.
-	restTime = 6 * time.Second
+	restTime = 11 * time.Second
 )
 
 // footprint measures a filter of its own: how long it takes to start, and its
@@ -34,7 +34,7 @@ func (b *bench) footprint(ctx context.Context, e *experiment) (rows []row, err e
 	if err != nil {
 		return nil, err
 	}
-	time.Sleep(min(b.duration/2, restTime))
+	time.Sleep(min(b.duration, restTime))
 	_, rested := usage(t.stack.Filter)
 	fmt.Fprintf(b.out, "%d MiB resident when idle, %d MiB with %d streams open, and %d MiB after them\n", idle/mib, loaded/mib, b.streams, rested/mib)
 
