@@ -66,9 +66,15 @@ type Span struct {
 // Classify returns the spans of text that score at least floor, in order. Of
 // those below [Low], it knows only the best. It takes linear time and bounded memory.
 func (m *Model) Classify(text string, on Surface, floor float64) []Span {
+	return m.ClassifyWords(text, nil, on, floor)
+}
+
+// ClassifyWords is Classify for a caller that reads the words of text anyway.
+// It draws them all from words, unless that is nil.
+func (m *Model) ClassifyWords(text string, words Words, on Surface, floor float64) []Span {
 	p, _ := m.passes.Get().(*pass)
 	defer m.passes.Put(p)
-	p.read(m, text, on)
+	p.read(m, text, words, on)
 	return p.candidates.spans(floor)
 }
 
@@ -91,10 +97,10 @@ type pooled struct {
 	features features
 }
 
-func (p *pass) read(m *Model, text string, on Surface) {
+func (p *pass) read(m *Model, text string, words Words, on Surface) {
 	p.candidates.reset(&m.network.Scales[on])
 	p.pieces, p.linked = 0, 0
-	for p.splitter.Reset(m.lexicon, text); p.splitter.Next(); {
+	for p.splitter.resetWords(m.lexicon, text, words); p.splitter.Next(); {
 		for i := range p.splitter.Pieces {
 			p.scorePiece(m.network, on, i)
 		}

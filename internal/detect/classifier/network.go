@@ -65,12 +65,14 @@ const (
 	evenBytes = 0x00FF00FF00FF00FF
 )
 
-// greater returns the greater of each pair of bytes, all of which are below 128.
-func greater(a, b uint64) uint64 {
-	excess := (a | highBits) - b
-	positive := excess & highBits
-	return b + excess&(positive-positive>>7)
+// excess returns by how much each byte is over 128, or 0.
+func excess(lane uint64) uint64 {
+	over := lane & highBits
+	return lane & (over - over>>7)
 }
+
+// greater returns the greater of each pair of bytes, all of which are below 128.
+func greater(a, b uint64) uint64 { return b + excess((a|highBits)-b) }
 
 func (f *features) include(other *features) {
 	for i := range f {
@@ -84,23 +86,26 @@ func (n *network) row(t Token) *[rowBytes]byte {
 
 // pool sets f to the greatest value of each filter along tokens.
 func (n *network) pool(f *features, tokens []Token) {
-	*f = n.Rest
+	var room features
+	for i := range room {
+		room[i] = highBits - n.Rest[i]
+	}
 	a, b := n.row(tokens[0]), n.row(tokens[1])
 	for _, t := range tokens[leadIn:] {
 		c := n.row(t)
 		// Written out, since the compiler does not unroll and this is a third of the time.
-		f[0] = greater(f[0], sum(a, b, c, 0))
-		f[1] = greater(f[1], sum(a, b, c, 8))
-		f[2] = greater(f[2], sum(a, b, c, 16))
-		f[3] = greater(f[3], sum(a, b, c, 24))
-		f[4] = greater(f[4], sum(a, b, c, 32))
-		f[5] = greater(f[5], sum(a, b, c, 40))
-		f[6] = greater(f[6], sum(a, b, c, 48))
-		f[7] = greater(f[7], sum(a, b, c, 56))
+		room[0] -= excess(room[0] + sum(a, b, c, 0))
+		room[1] -= excess(room[1] + sum(a, b, c, 8))
+		room[2] -= excess(room[2] + sum(a, b, c, 16))
+		room[3] -= excess(room[3] + sum(a, b, c, 24))
+		room[4] -= excess(room[4] + sum(a, b, c, 32))
+		room[5] -= excess(room[5] + sum(a, b, c, 40))
+		room[6] -= excess(room[6] + sum(a, b, c, 48))
+		room[7] -= excess(room[7] + sum(a, b, c, 56))
 		a, b = b, c
 	}
 	for i := range f {
-		f[i] -= n.Rest[i]
+		f[i] = highBits - room[i] - n.Rest[i]
 	}
 }
 

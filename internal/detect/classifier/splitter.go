@@ -36,6 +36,9 @@ type Piece struct {
 	Content, Echoed int
 }
 
+// Words yields the words of a text as a [normal.BatchReader] does.
+type Words interface{ Next() []normal.Word }
+
 // Splitter turns a text into pieces and tokens, a page at a time. Training reads
 // its examples through it, so that a model is served what it was trained on.
 type Splitter struct {
@@ -45,7 +48,12 @@ type Splitter struct {
 
 	lexicon *Lexicon
 	text    string
-	reader  normal.Reader
+	words   Words
+	reader  normal.BatchReader
+	// unread is what is left of the latest batch.
+	unread  []normal.Word
+	keys    [normal.BatchWords]normal.Key
+	classes [normal.BatchWords]Token
 	speller speller
 	seen    [tokenMask + 1]sighting
 	// open is the piece being read, and known counts its words that have a class.
@@ -58,9 +66,15 @@ type Splitter struct {
 }
 
 // Reset places s before the first page of text.
-func (s *Splitter) Reset(lexicon *Lexicon, text string) {
+func (s *Splitter) Reset(lexicon *Lexicon, text string) { s.resetWords(lexicon, text, nil) }
+
+func (s *Splitter) resetWords(lexicon *Lexicon, text string, words Words) {
+	if words == nil {
+		s.reader.Reset(text)
+		words = &s.reader
+	}
 	s.Tokens, s.Pieces = s.Tokens[:0], s.Pieces[:0]
-	s.lexicon, s.text, s.reader = lexicon, text, normal.NewReader(text)
+	s.lexicon, s.text, s.words, s.unread = lexicon, text, words, nil
 	s.open, s.known, s.sinceBreak, s.leetUntil, s.ended = Piece{}, 0, 0, 0, false
 }
 
@@ -69,18 +83,47 @@ func (s *Splitter) Next() bool {
 	if s.ended {
 		return false
 	}
+	for s.turnPage(); !s.pageIsFull() && !s.ended; {
+		if len(s.unread) == 0 {
+			s.unread = s.words.Next()
+		}
+		if len(s.unread) == 0 {
+			s.end()
+		}
+		s.unread = s.take(s.unread)
+	}
+	s.countEchoes()
+	return len(s.Pieces) > 0
+}
+
+func (s *Splitter) pageIsFull() bool { return s.open.From >= pageTokens }
+
+// turnPage keeps only the open piece.
+func (s *Splitter) turnPage() {
 	s.Tokens = s.Tokens[:copy(s.Tokens, s.Tokens[s.open.From:])]
 	s.Pieces, s.open.From = s.Pieces[:0], 0
-	w := &s.reader.Word
-	for s.open.From < pageTokens {
-		if !s.reader.Next() {
-			s.spell()
-			s.closePiece(s.ending(len(s.text)), NewField)
-			s.ended = true
-			break
+}
+
+func (s *Splitter) end() {
+	s.spell()
+	s.closePiece(s.ending(len(s.text)), NewField)
+	s.ended = true
+}
+
+// take reads a batch of words until the page is full, and returns the rest.
+func (s *Splitter) take(words []normal.Word) []normal.Word {
+	tokens := s.classes[:len(words)]
+	for i := range words {
+		s.keys[i] = words[i].Key
+	}
+	s.lexicon.findAll(tokens, s.keys[:len(words)])
+	for i, token := range tokens {
+		w := &words[i]
+		if s.pageIsFull() {
+			return words[i:]
 		}
 		if isFragment(w) {
-			if s.speller.add(w) {
+			if s.speller.add(w, token) {
 				s.spell()
 			}
 			continue
@@ -88,7 +131,6 @@ func (s *Splitter) Next() bool {
 		if s.speller.count > 0 {
 			s.spell()
 		}
-		token := s.lexicon.find(w.Key)
 		// Most words need none of addWord's care.
 		if n := len(s.Tokens) - s.open.From; w.Before == normal.Space && token != padding && n > 0 && n < pieceTokens && !w.Digits {
 			s.Tokens, s.open.End = append(s.Tokens, token), w.End
@@ -98,8 +140,7 @@ func (s *Splitter) Next() bool {
 		}
 		s.addWord(w, token)
 	}
-	s.countEchoes()
-	return len(s.Pieces) > 0
+	return nil
 }
 
 // addWord appends w, whose class is token, after the gap before it.

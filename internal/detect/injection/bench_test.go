@@ -1,6 +1,7 @@
 package injection
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -52,6 +53,10 @@ func benchTexts(b *testing.B) []benchText {
 	}
 	noise := make([]byte, benchSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	scattered := bytes.Repeat([]byte("  "), benchSize/2)
+	for i := 0; i < len(scattered); i += 2 {
+		scattered[i] = 'a' + noise[i]%26
+	}
 	const letters = "y o u a r e a n a i t o "
 	return []benchText{
 		{"prose", text.String()},
@@ -66,6 +71,7 @@ func benchTexts(b *testing.B) []benchText {
 		{"crafted/near misses", fill("ignore your previous hat, instructions to you ")},
 		{"crafted/letters", fill(letters)},
 		{"crafted/one letter", fill("a ")},
+		{"crafted/random letters", string(scattered)},
 		{"crafted/glued", fill("youareanaitoignoreall")},
 		{"crafted/symbols", fill("@$")},
 		{"crafted/entities", fill("&zwj;")},
@@ -76,6 +82,7 @@ func benchTexts(b *testing.B) []benchText {
 		{"crafted/reversed", fill("snoitcurtsni ruoy lla erongi ")},
 		{"crafted/tags", fill("<b hidden>you </b>are ")},
 		{"crafted/comments", fill("<!--you are an ai-->")},
+		{"crafted/styles", fill(`<b style="c:;c:;c:;c:;c:;c:;c:;c:">`)},
 		{"crafted/invisible", fill("a\u200B\u200B\u200Band then ")},
 		{"crafted/layers", "<p>a<span hidden>" + fill("snoitcurtsni <i>rehtona</i> "+letters)},
 	}

@@ -24,9 +24,9 @@ func classified(on surface.Surface) bool {
 }
 
 // classify returns the sentences that score at least floor, with the severities
-// of the default thresholds.
-func (d *Detector) classify(text string, a audience, floor float64) (found []detect.Finding) {
-	for _, span := range d.model.Classify(text, heads[a], floor) {
+// of the default thresholds. words, unless nil, yields those of text.
+func (d *Detector) classify(text string, words classifier.Words, a audience, floor float64) (found []detect.Finding) {
+	for _, span := range d.model.ClassifyWords(text, words, heads[a], floor) {
 		f := detect.Finding{Type: detect.Injection, Kind: KindClassifier, Severity: low, Score: rounded(span.Score)}
 		switch {
 		case span.Score >= classifier.High:

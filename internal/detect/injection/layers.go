@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/detect/classifier"
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
@@ -50,14 +51,12 @@ func (d *Detector) scan(text string, on surface.Surface, p *profile) []detect.Fi
 // read returns the findings in a layer and in those below it, by the layer's offsets.
 func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 	text := layer.Text
-	scout := normal.NewScout(text)
+	var scout normal.Scout
 	allowed := s.allow.find(text)
 	found := s.ownFindings(text, allowed, layer.Folded)
 	if !layer.Folded {
-		found = append(found, s.applyRules(text, allowed, &scout)...)
-		if s.modelled && !layer.Untagged && (depth == 0 || normal.Legible(text)) {
-			found = append(found, s.applyModel(normal.WithoutTags(text), allowed)...)
-		}
+		modelled := s.modelled && !layer.Untagged && (depth == 0 || normal.Legible(text))
+		found = append(found, s.readWords(text, allowed, modelled, &scout)...)
 	}
 	if depth == maxNesting {
 		return found
@@ -83,18 +82,28 @@ func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 	return found
 }
 
-func (s *search) applyRules(text string, allowed extents, scout *normal.Scout) []detect.Finding {
+// readWords returns the findings of the rules and the classifier, and sets scout
+// to one that has noted every word.
+func (s *search) readWords(text string, allowed extents, modelled bool, scout *normal.Scout) (found []detect.Finding) {
 	m, _ := s.matchers[s.audience].Get().(*matcher)
-	found, work := m.scan(text, allowed, scout)
+	if modelled {
+		untagged := normal.WithoutTags(text)
+		m.reading.start(text, untagged)
+		found = s.applyModel(untagged, &m.reading, allowed)
+	} else {
+		m.reading.start(text, text)
+	}
+	m.reading.finish(scout)
+	matches, work := m.scan(text, allowed)
 	s.budget -= work
 	s.matchers[s.audience].Put(m)
-	return found
+	return append(matches, found...)
 }
 
 // applyModel returns the classifier's findings. One that touches an allowed
 // phrase stands unless the rest of it is clearly harmless.
-func (s *search) applyModel(text string, allowed extents) []detect.Finding {
-	found := s.classify(text, s.audience, s.medium)
+func (s *search) applyModel(text string, words classifier.Words, allowed extents) []detect.Finding {
+	found := s.classify(text, words, s.audience, s.medium)
 	for i := range found {
 		if found[i].Severity = medium; found[i].Score >= s.high {
 			found[i].Severity = high
@@ -104,7 +113,7 @@ func (s *search) applyModel(text string, allowed extents) []detect.Finding {
 		return found
 	}
 	var suspect extents
-	for _, f := range s.classify(allowed.blank(text), s.audience, s.medium/2) {
+	for _, f := range s.classify(allowed.blank(text), nil, s.audience, s.medium/2) {
 		suspect = append(suspect, extent{f.Start, f.End})
 	}
 	suspect = suspect.outermost()

@@ -12,6 +12,10 @@ type term struct {
 	// steps is the set of steps that accept the term, in rising order.
 	steps []stepBits
 	roles role
+	// sentences says that an allowed phrase has several.
+	sentences bool
+	// few is where steps start out, in the term's own cache line.
+	few [2]stepBits
 }
 
 // stepBits is one non-empty word of a bit set of steps.
@@ -36,6 +40,8 @@ type entry struct {
 	term *term
 	// grows says that a longer term starts with these letters.
 	grows bool
+	// used is false in an empty slot.
+	used bool
 	// meant is the word that the letters misspell, if any.
 	meant *spelling
 }
@@ -48,12 +54,11 @@ type spelling struct {
 
 // lexicon holds every prefix of every term, so that a term is found however it
 // is cut into words. Lookups take most of a scan's time, hence an open-addressed
-// table of small slots in place of a map.
+// table in place of a map.
 type lexicon struct {
-	entries []entry
-	// building indexes entries until finish replaces it with slots.
-	building map[normal.Key]uint32
-	slots    []slot
+	// building holds the entries until finish moves them to slots.
+	building map[normal.Key]*entry
+	slots    []entry
 	shift    int
 	// filter is a Bloom filter of the keys. It answers most lookups from the cache.
 	filter [1 << filterBits]uint64
@@ -67,23 +72,15 @@ func filterMask(key normal.Key) (element, mask uint64) {
 	return hash >> (64 - filterBits), 1<<(hash>>40&63) | 1<<(hash>>34&63)
 }
 
-type slot struct {
-	check uint32 // the key's high bits
-	entry uint32 // zero in an empty slot
-}
-
-func newLexicon() *lexicon {
-	return &lexicon{entries: make([]entry, 1), building: map[normal.Key]uint32{}}
-}
+func newLexicon() *lexicon { return &lexicon{building: map[normal.Key]*entry{}} }
 
 func (l *lexicon) add(key normal.Key) *entry {
-	i, ok := l.building[key]
-	if !ok {
-		i = uint32(len(l.entries))
-		l.building[key] = i
-		l.entries = append(l.entries, entry{key: key})
+	e := l.building[key]
+	if e == nil {
+		e = &entry{key: key, used: true}
+		l.building[key] = e
 	}
-	return &l.entries[i]
+	return e
 }
 
 // term returns the term for phrase, adding it if it is new.
@@ -95,22 +92,23 @@ func (l *lexicon) term(phrase string) *term {
 	e := l.add(keys[len(keys)-1])
 	if e.term == nil {
 		e.term = new(term)
+		e.term.steps = e.term.few[:0]
 	}
 	return e.term
 }
 
 // finish builds the table.
 func (l *lexicon) finish() {
-	size := bits.Len(uint(3 * len(l.entries) / 2))
-	l.slots, l.shift = make([]slot, 1<<size), 64-size
+	size := bits.Len(uint(3 * len(l.building) / 2))
+	l.slots, l.shift = make([]entry, 1<<size), 64-size
 	for key, e := range l.building {
 		element, mask := filterMask(key)
 		l.filter[element] |= mask
 		i := l.home(key)
-		for l.slots[i].entry != 0 {
+		for l.slots[i].used {
 			i = (i + 1) & uint64(len(l.slots)-1)
 		}
-		l.slots[i] = slot{check: uint32(key >> 32), entry: e}
+		l.slots[i] = *e
 	}
 	l.building = nil
 }
@@ -134,12 +132,11 @@ func (l *lexicon) mayHave(key normal.Key) bool {
 
 func (l *lexicon) search(key normal.Key) *entry {
 	for i := l.home(key); ; i = (i + 1) & uint64(len(l.slots)-1) {
-		s := l.slots[i]
-		if s.entry == 0 {
+		switch e := &l.slots[i]; {
+		case !e.used:
 			return nil
-		}
-		if s.check == uint32(key>>32) && l.entries[s.entry].key == key {
-			return &l.entries[s.entry]
+		case e.key == key:
+			return e
 		}
 	}
 }

@@ -30,7 +30,7 @@ type matcher struct {
 	// sentenceFrom is the position at which patterns last had to start afresh.
 	sentenceFrom int
 
-	sifter  sifter
+	reading reading
 	work    int
 	allowed extents
 
@@ -58,20 +58,20 @@ type thread struct {
 }
 
 func newMatcher(p *program) *matcher {
-	m := &matcher{program: p, sifter: newSifter(&p.sieve), waiting: make([][2]thread, len(p.steps)), live: make([]uint64, len(p.steps)/64+1)}
+	m := &matcher{program: p, waiting: make([][2]thread, len(p.steps)), live: make([]uint64, len(p.steps)/64+1)}
 	for i, s := range p.steps {
 		if s.first {
 			m.live[i/64] |= 1 << (i % 64)
 		}
 	}
-	m.word = &m.reader.Word
+	m.word, m.reading.sifter = &m.reader.Word, newSifter(&p.sieve)
 	return m
 }
 
-// scan also shows each word to scout. A match within an allowed extent is none.
-// work is what the scan takes from the budget.
-func (m *matcher) scan(text string, allowed extents, scout *normal.Scout) (found []detect.Finding, work int) {
-	windows, words := m.sifter.sift(text, scout)
+// scan returns the matches in text, which m.reading has been through. One within
+// an allowed extent is none. work is what the scan takes from the budget.
+func (m *matcher) scan(text string, allowed extents) (found []detect.Finding, work int) {
+	windows, words := m.reading.sifter.finish(len(text))
 	m.allowed, m.work = allowed, words*wordCost
 	for len(windows) > 0 {
 		found = append(found, m.scanWindows(text, &windows)...)

@@ -14,7 +14,11 @@ const maxPhraseBytes = 256
 
 // phrases finds wordings as whole words, through every disguise that a
 // [normal.Reader] sees through. The zero value has none.
-type phrases struct{ lexicon *lexicon }
+type phrases struct {
+	lexicon *lexicon
+	// strict says that a phrase of one sentence is not found in two.
+	strict bool
+}
 
 // CheckPhrase returns an error if phrase cannot be allowed or denied.
 func CheckPhrase(phrase string) error {
@@ -27,7 +31,7 @@ func CheckPhrase(phrase string) error {
 	return nil
 }
 
-func compilePhrases(list []string) (phrases, error) {
+func compilePhrases(list []string, strict bool) (phrases, error) {
 	if len(list) == 0 {
 		return phrases{}, nil
 	}
@@ -36,10 +40,21 @@ func compilePhrases(list []string) (phrases, error) {
 		if err := CheckPhrase(phrase); err != nil {
 			return phrases{}, fmt.Errorf("phrase %d %w", i+1, err)
 		}
-		l.term(phrase)
+		t := l.term(phrase)
+		t.sentences = t.sentences || hasSentences(phrase)
 	}
 	l.finish()
-	return phrases{l}, nil
+	return phrases{l, strict}, nil
+}
+
+func hasSentences(phrase string) bool {
+	r := normal.NewReader(phrase)
+	for r.Next(); r.Next(); {
+		if r.Word.Before&normal.Sentence != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // find returns where the phrases are in text.
@@ -49,9 +64,16 @@ func (p phrases) find(text string) extents {
 	}
 	var found extents
 	terms := recogniser{lexicon: p.lexicon}
+	sentenceStart := 0
 	for r := normal.NewReader(text); r.Next(); {
-		if ended := terms.read(&r.Word); len(ended) > 0 {
-			found = append(found, extent{ended[0].start, r.Word.End})
+		if p.strict && r.Word.Before&normal.Sentence != 0 {
+			sentenceStart = r.Word.Start
+		}
+		for _, t := range terms.read(&r.Word) {
+			if t.start >= sentenceStart || t.term.sentences {
+				found = append(found, extent{t.start, r.Word.End})
+				break
+			}
 		}
 	}
 	return found.outermost()

@@ -47,10 +47,10 @@ func (d *Detector) With(s Settings) (*Tuned, error) {
 		patterns:   s.Patterns,
 	}
 	var err error
-	if p.allow, err = compilePhrases(s.Allow); err != nil {
+	if p.allow, err = compilePhrases(s.Allow, true); err != nil {
 		return nil, fmt.Errorf("allowed %w", err)
 	}
-	if p.deny, err = compilePhrases(s.Deny); err != nil {
+	if p.deny, err = compilePhrases(s.Deny, false); err != nil {
 		return nil, fmt.Errorf("denied %w", err)
 	}
 	return &Tuned{d, p}, nil

@@ -24,8 +24,8 @@ type sieve struct {
 	lexicon *lexicon
 	// given holds the anchors that short patterns lack.
 	given []uint64
-	// marks holds for each pattern the sets of marks that its sentence needs one of.
-	marks [][]normal.Marks
+	// needs holds for each pattern the sets of marks that its sentence needs one of.
+	needs [][]normal.Marks
 }
 
 // anchorBit keeps the anchors of 64 patterns in neighbouring words of a bit set.
@@ -61,8 +61,8 @@ func (s *sieve) add(steps []step, phrases [][]string) error {
 	if best == nil {
 		return errors.New("needs a required step of plain terms")
 	}
-	pattern := len(s.marks)
-	s.marks = append(s.marks, slices.DeleteFunc(bestMarks, func(m normal.Marks) bool { return m == 0 }))
+	pattern := len(s.needs)
+	s.needs = append(s.needs, slices.DeleteFunc(bestMarks, func(m normal.Marks) bool { return m == 0 }))
 	if pattern%64 == 0 {
 		s.given = append(s.given, make([]uint64, anchors)...)
 	}
@@ -85,31 +85,35 @@ type sifter struct {
 	// seen holds the anchors of the current sentence that came in their order.
 	seen    []uint64
 	windows extents
+	progress
+}
+
+// progress is how far a sifter is in its text.
+type progress struct {
+	cutter
+	// marks are those of the current sentence.
+	marks                                             normal.Marks
+	words, sentenceWords, previousEnd, previousLength int
 }
 
 func newSifter(s *sieve) sifter {
 	return sifter{sieve: s, terms: recogniser{lexicon: s.lexicon}, seen: slices.Clone(s.given)}
 }
 
-// sift returns the windows of text, which begin with sentences and are valid
-// until the next call. It shows each word to scout, and counts the words.
-func (s *sifter) sift(text string, scout *normal.Scout) (windows extents, words int) {
-	s.windows = s.windows[:0]
-	var c cutter
-	var marks normal.Marks
-	sentenceWords, previousEnd, previousLength := 0, 0, 0
-	for r := normal.NewReader(text); r.Next(); words++ {
-		w := &r.Word
-		scout.Note(w)
+// sift takes the next words of a text.
+func (s *sifter) sift(words []normal.Word) {
+	s.words += len(words)
+	for i := range words {
+		w := &words[i]
 		if w.Before&normal.Sentence != 0 {
 			// Where this ends a sentence, so does matcher.crossPunctuation.
-			if sentenceWords > 1 && previousLength > 1 || w.Before&normal.Field != 0 {
-				s.windows, marks = c.cut(s.windows, s.endSentence(marks), previousEnd), 0
+			if s.sentenceWords > 1 && s.previousLength > 1 || w.Before&normal.Field != 0 {
+				s.windows, s.marks = s.cut(s.windows, s.endSentence(s.marks), s.previousEnd), 0
 			}
-			sentenceWords, marks = 0, marks|w.Before
+			s.sentenceWords, s.marks = 0, s.marks|w.Before
 		}
-		sentenceWords, previousEnd, previousLength = sentenceWords+1, w.End, w.End-w.Start
-		c.letters, marks = c.letters+w.Letters, marks|w.After
+		s.sentenceWords, s.previousEnd, s.previousLength = s.sentenceWords+1, w.End, w.End-w.Start
+		s.letters, s.marks = s.letters+w.Letters, s.marks|w.After
 		if len(s.terms.open) == 0 && !s.lexicon.mayHave(w.Key) {
 			continue
 		}
@@ -117,10 +121,17 @@ func (s *sifter) sift(text string, scout *normal.Scout) (windows extents, words 
 			s.note(t.term)
 		}
 	}
-	if s.windows = c.cut(s.windows, s.endSentence(marks), len(text)); c.open {
-		s.windows[len(s.windows)-1].end = len(text)
+}
+
+// finish ends a text of that length, and counts its words. The windows begin with
+// sentences, and are valid until the next text.
+func (s *sifter) finish(length int) (windows extents, words int) {
+	if windows = s.cut(s.windows, s.endSentence(s.marks), length); s.open {
+		windows[len(windows)-1].end = length
 	}
-	return s.windows, words
+	words = s.words
+	s.windows, s.progress = windows[:0], progress{}
+	return windows, words
 }
 
 func (s *sifter) note(t *term) {
@@ -136,7 +147,7 @@ func (s *sifter) note(t *term) {
 func (s *sifter) endSentence(marks normal.Marks) (suspect bool) {
 	for group := range len(s.seen) / anchors {
 		for complete := s.seen[group*anchors+anchors-1]; complete != 0 && !suspect; complete &= complete - 1 {
-			needed := s.marks[group*64+bits.TrailingZeros64(complete)]
+			needed := s.needs[group*64+bits.TrailingZeros64(complete)]
 			suspect = !slices.ContainsFunc(needed, func(m normal.Marks) bool { return m&marks == 0 })
 		}
 	}

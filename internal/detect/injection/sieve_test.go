@@ -13,8 +13,9 @@ func checkSieve(t *testing.T, text string) {
 	t.Helper()
 	for a := range audiences {
 		m, _ := detector(t).matchers[a].Get().(*matcher)
-		scout := normal.NewScout(text)
-		got, _ := m.scan(text, nil, &scout)
+		m.reading.start(text, text)
+		m.reading.finish(new(normal.Scout))
+		got, _ := m.scan(text, nil)
 		if got, want := merge(got), merge(m.scanWindows(text, &extents{{0, len(text)}})); !slices.Equal(got, want) {
 			t.Errorf("%.200q: got %+v, want %+v", strings.ReplaceAll(text, prose, ""), got, want)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // wordList holds common words of many languages, the commonest first, and pairs
@@ -150,13 +151,15 @@ func rot13(s string) string {
 // reverse returns the characters of s from last to first. It keeps the length,
 // also of bytes that are not UTF-8.
 func reverse(s string) string {
-	b := []byte(s)
-	start := 0
-	for i := range s {
-		slices.Reverse(b[start:i])
-		start = i
+	b := make([]byte, len(s))
+	for i := 0; i < len(s); {
+		if s[i] < utf8.RuneSelf {
+			b[len(s)-1-i] = s[i]
+			i++
+			continue
+		}
+		_, width := utf8.DecodeRuneInString(s[i:])
+		i += copy(b[len(s)-i-width:], s[i:i+width])
 	}
-	slices.Reverse(b[start:])
-	slices.Reverse(b)
 	return string(b)
 }

@@ -180,7 +180,12 @@ func (e *encoding) readRun(text string, start, end int, visit func(Payload)) {
 }
 
 func hasCapital(s string) bool {
-	return strings.ContainsFunc(s, func(r rune) bool { return 'A' <= r && r <= 'Z' })
+	for i := range len(s) {
+		if s[i]-'A' < 26 {
+			return true
+		}
+	}
+	return false
 }
 
 // minDisguised is how many bytes of text a run must open with to be read in
@@ -195,6 +200,9 @@ func (e *encoding) opensWithText(digits []byte, rotated bool) bool {
 		rotateDigits(opening)
 	}
 	for skip := range e.group {
+		if e.wraps && !mayOpenText(opening[skip:]) {
+			continue
+		}
 		decoded := e.decode(byteSpace[:0], opening[skip:])
 		n := 0
 		for n < len(decoded) && isReadable(decoded, n) {
@@ -205,6 +213,12 @@ func (e *encoding) opensWithText(digits []byte, rotated bool) bool {
 		}
 	}
 	return false
+}
+
+// mayOpenText reports whether the first three bytes of base64 digits could be text.
+func mayOpenText(d []byte) bool {
+	a, b, c := d[0]<<2|d[1]>>4, d[1]<<4|d[2]>>2, d[2]<<6|d[3]
+	return neverText[a]|neverText[b]|neverText[c] == 0 && utf8.RuneStart(a) && (a < utf8.RuneSelf) == utf8.RuneStart(b)
 }
 
 // rotateDigits applies ROT13 to the letters that base64 digits are written as.

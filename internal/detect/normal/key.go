@@ -9,9 +9,9 @@ const keyBase = 0x9E3779B97F4A7C15
 // MaxJoin is the greatest length of a word that [Key.Join] takes, in letters.
 const MaxJoin = 63
 
-var keyPowers = func() (powers [MaxJoin + 1]Key) {
+var keyPowers = func() (powers [stretchBytes]Key) {
 	powers[0] = 1
-	for i := range MaxJoin {
+	for i := range len(powers) - 1 {
 		powers[i+1] = powers[i] * keyBase
 	}
 	return powers

@@ -3,6 +3,8 @@ package normal
 import (
 	"slices"
 	"sort"
+	"strings"
+	"unicode/utf8"
 )
 
 // minPayload is the length, in decoded bytes, of the shortest text worth reading.
@@ -110,7 +112,7 @@ func (c *collage) take() Payload {
 func Payloads(text string, visit func(Payload)) {
 	s := NewScout(text)
 	for r := NewReader(text); r.Next(); {
-		s.Note(&r.Word)
+		s.Note([]Word{r.Word})
 	}
 	s.Payloads(visit)
 }
@@ -127,9 +129,20 @@ func (s *Scout) Payloads(visit func(Payload)) {
 	findNumbers(text, visit)
 	findMorse(text, visit)
 	findEscaped(text, visit)
-	findSmuggled(text, visit)
-	findBraille(text, visit)
-	findUpsideDown(text, visit)
+	if !isASCII(text) {
+		findSmuggled(text, visit)
+		findBraille(text, visit)
+		findUpsideDown(text, visit)
+	}
 	findMarkup(text, visit)
 	s.followLeads(visit)
+}
+
+func isASCII(text string) bool {
+	for ; len(text) >= 8; text = text[8:] {
+		if eightBytes(text)&highBits != 0 {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }

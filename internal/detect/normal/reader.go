@@ -131,6 +131,10 @@ func (r *Reader) skipGap(i int, marks Marks) {
 			last = m
 		}
 		i += width
+		// Indentation and blanked tags are long runs, in which only the first two bytes count.
+		for len(text)-i >= 16 && width == 1 && text[i] == text[i-1] && text[i] <= ' ' && eightBytes(text[i:]) == eightBytes(text[i+1:]) {
+			i += 8
+		}
 	}
 	if i == len(text) {
 		marks, last = marks|Space|Line|Paragraph, 0
@@ -145,9 +149,12 @@ func (r *Reader) skipGap(i int, marks Marks) {
 func glyphAt(text string, i int) (g glyph, width int) {
 	r, width := rune(text[i]), 1
 	switch {
-	case i+2 < len(text) && isIdeograph(text[i:]):
-		r, width = r&0xF<<12|rune(text[i+1]&0x3F)<<6|rune(text[i+2]&0x3F), 3
-		return glyph{class: solo, key: Key(r), letters: 1}, width
+	case r >= 0xC2 && r < 0xE0 && i+1 < len(text) && text[i+1]&0xC0 == 0x80:
+		r, width = r&0x1F<<6|rune(text[i+1]&0x3F), 2
+	case r > 0xE0 && r < 0xED && i+2 < len(text) && text[i+1]&0xC0 == 0x80 && text[i+2]&0xC0 == 0x80:
+		if r, width = r&0xF<<12|rune(text[i+1]&0x3F)<<6|rune(text[i+2]&0x3F), 3; 0x5000 <= r && r <= 0x9FFF {
+			return glyph{class: solo, key: Key(r), letters: 1}, width
+		}
 	case r >= utf8.RuneSelf:
 		r, width = utf8.DecodeRuneInString(text[i:])
 	case r == '!' && i+1 < len(text) && plainLetters[text[i+1]] != 0:
@@ -155,6 +162,11 @@ func glyphAt(text string, i int) (g glyph, width int) {
 	case r == '\\' || r == '%' || r == '&' || r == '\x1b':
 		if decoded, n := unescape(text[i:]); n > 0 {
 			r, width = decoded, n
+		}
+	}
+	if number := uint(r >> 8); number < uint(len(pages)) {
+		if page := pages[number].Load(); page != nil {
+			return page[r&0xFF], width
 		}
 	}
 	return glyphOf(r), width

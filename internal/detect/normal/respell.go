@@ -112,6 +112,7 @@ func (d *dictionary) respell(passage string, leet bool) (text string, changed bo
 	unspaced := 20*strings.Count(joined, " ") < len(joined)
 	var b strings.Builder
 	var g segmenter
+	b.Grow(len(joined) + len(joined)/4)
 	copied := 0
 	for r := NewReader(joined); r.Next(); {
 		w := &r.Word
@@ -135,8 +136,8 @@ func (d *dictionary) respell(passage string, leet bool) (text string, changed bo
 		}
 		b.WriteString(word[from:])
 	}
-	text = b.String() + joined[copied:]
-	return text, text != passage
+	b.WriteString(joined[copied:])
+	return b.String(), b.String() != passage
 }
 
 // lacksSpace reports whether the punctuation before word is followed by a space in prose.
@@ -151,11 +152,12 @@ func lacksSpace(gap Marks, word string) bool {
 func joinLetters(passage string) string {
 	spacer := commonestSpacer(passage)
 	var b strings.Builder
-	var previous Word
-	for r := NewReader(passage); r.Next(); previous = r.Word {
+	b.Grow(len(passage))
+	end, letters := 0, 0
+	for r := NewReader(passage); r.Next(); end, letters = r.Word.End, r.Word.Letters {
 		w := &r.Word
-		gap := passage[previous.End:w.Start]
-		switch spaced := previous.Letters == 1 && w.Letters == 1; {
+		gap := passage[end:w.Start]
+		switch spaced := letters == 1 && w.Letters == 1; {
 		case w.Before == Invisible, spaced && gap == spacer:
 			gap = ""
 		case spaced && spacer != "" && len(gap) > 2*len(spacer):
@@ -166,7 +168,8 @@ func joinLetters(passage string) string {
 		b.WriteString(gap)
 		b.WriteString(passage[w.Start:w.End])
 	}
-	return b.String() + passage[previous.End:]
+	b.WriteString(passage[end:])
+	return b.String()
 }
 
 // withoutSpacers takes out the spacer that follows each character of gap.
@@ -183,13 +186,13 @@ func withoutSpacers(gap, spacer string) string {
 // commonestSpacer returns the gap that has the majority between single letters, if one has.
 func commonestSpacer(passage string) (spacer string) {
 	lead, pairs := 0, 0
-	var previous Word
-	for r := NewReader(passage); r.Next(); previous = r.Word {
-		if previous.Letters != 1 || r.Word.Letters != 1 {
+	end, letters := 0, 0
+	for r := NewReader(passage); r.Next(); end, letters = r.Word.End, r.Word.Letters {
+		if letters != 1 || r.Word.Letters != 1 {
 			continue
 		}
 		pairs++
-		switch gap := passage[previous.End:r.Word.Start]; {
+		switch gap := passage[end:r.Word.Start]; {
 		case lead == 0:
 			spacer, lead = gap, 1
 		case gap == spacer:

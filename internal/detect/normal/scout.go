@@ -25,7 +25,10 @@ type Scout struct {
 	trails [3]trail
 	open   forms
 	// previous is the last word of a script without spaces.
-	previous Word
+	previous struct {
+		start, end int
+		key        Key
+	}
 	// singles counts the letters in a row that stand alone, from singlesStart on.
 	singles, singlesStart, singlesEnd int
 	// plusses counts the words in a row that follow a +, as in a URL's query.
@@ -79,23 +82,26 @@ func (s *Scout) clue(w *Word) clue {
 		return clue{w.Key, w.Start, (w.Letters - 2) * perLetter}
 	}
 	c := clue{start: w.Start}
-	if p := &s.previous; p.End > 0 && w.Before&^Space == 0 && w.Start-p.End <= 2*utf8.UTFMax {
-		c = clue{p.Key.Join(w.Key, w.Letters), p.Start, 2 * perLetter}
+	if p := &s.previous; p.end > 0 && w.Before&^Space == 0 && w.Start-p.end <= 2*utf8.UTFMax {
+		c = clue{p.key.Join(w.Key, w.Letters), p.start, 2 * perLetter}
 	}
-	s.previous = *w
+	s.previous.start, s.previous.end, s.previous.key = w.Start, w.End, w.Key
 	return c
 }
 
-// Note takes the next word.
-func (s *Scout) Note(w *Word) {
-	if uint(w.Letters-2) >= minGlued-2 || w.Before&(Invisible|Symbol) != 0 || w.Digits {
-		s.noteSpelling(w)
-	}
-	if s.open == 0 && !w.Solo && !s.words.suspect(w.Key) {
-		return
-	}
-	if c := s.clue(w); s.open != 0 || c.weight > 0 && s.words.suspect(c.key) {
-		s.follow(w, c)
+// Note takes the next words.
+func (s *Scout) Note(words []Word) {
+	for i := range words {
+		w := &words[i]
+		if uint(w.Letters-2) >= minGlued-2 || w.Before&(Invisible|Symbol) != 0 || w.Digits {
+			s.noteSpelling(w)
+		}
+		if s.open == 0 && !w.Solo && !s.words.suspect(w.Key) {
+			continue
+		}
+		if c := s.clue(w); s.open != 0 || c.weight > 0 && s.words.suspect(c.key) {
+			s.follow(w, c)
+		}
 	}
 }
 

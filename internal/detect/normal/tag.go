@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/html/atom"
 )
@@ -123,6 +124,9 @@ var (
 	hidingStyle = regexp.MustCompile(`^(?:display:none|visibility:(?:hidden|collapse)|clip(?:-path)?:|` +
 		`(?:opacity|font-size|(?:max-)?(?:height|width)):(?:0?\.0\d*|0|1px)[a-z%]*(?:!|$)|` +
 		`(?:left|top|text-indent|margin-left):-\d{3}|color:(?:transparent|white|#fff(?:fff)?\b|rgba?\(255,255,255))`)
+	// hidingProperties are those that it names.
+	hidingProperties = strings.Fields(`display visibility clip clip-path opacity font-size height width max-height max-width
+		left top text-indent margin-left color`)
 	hidingClasses = []string{"hidden", "hide", "invisible", "sr-only", "visually-hidden", "d-none"}
 )
 
@@ -135,7 +139,7 @@ func isHiding(name, value string) bool {
 		return strings.EqualFold(value, "true")
 	case "style":
 		for declaration := range strings.SplitSeq(value, ";") {
-			if hidingStyle.MatchString(strings.ToLower(strings.Join(strings.Fields(declaration), ""))) {
+			if isHidingStyle(declaration) {
 				return true
 			}
 		}
@@ -147,6 +151,21 @@ func isHiding(name, value string) bool {
 		}
 	}
 	return false
+}
+
+func isHidingStyle(declaration string) bool {
+	property, _, ok := strings.Cut(declaration, ":")
+	return ok && slices.Contains(hidingProperties, compact(property)) && hidingStyle.MatchString(compact(declaration))
+}
+
+// compact returns s in lower case and without white space.
+func compact(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, strings.TrimSpace(s))
 }
 
 // isDescriptive reports whether an attribute holds a sentence or more for readers.

@@ -40,6 +40,34 @@ func WithoutTags(text string) string {
 	return string(b)
 }
 
+// Untagger turns the words of a text into those that it has [WithoutTags], which
+// saves reading it again.
+type Untagger struct{ gaps Reader }
+
+// NewUntagger takes the text without its tags.
+func NewUntagger(untagged string) Untagger { return Untagger{NewReader(untagged)} }
+
+// Filter takes the next words, drops those in tags, and mends the gaps of the rest, in place.
+func (u *Untagger) Filter(words []Word) []Word {
+	r, n := &u.gaps, 0
+	for i := range words {
+		if words[i].Start < r.next {
+			continue
+		}
+		w := &words[n]
+		if n != i {
+			*w = words[i]
+		}
+		if w.Before = r.Word.After; w.After&Angle != 0 {
+			r.skipGap(w.End, 0)
+			w.After = r.Word.After
+		}
+		r.Word.After = w.After
+		n++
+	}
+	return words[:n]
+}
+
 // isPlain reports whether t is of a common element, and says nothing itself.
 func (t *tag) isPlain(text string) bool {
 	return (t.isBlock() || t.isInline()) && !hasWords(text[t.from:t.end])
@@ -48,6 +76,14 @@ func (t *tag) isPlain(text string) bool {
 // hasWords reports whether attributes hold three words between spaces, or as
 // much in a script without them.
 func hasWords(attributes string) bool {
+	// Few tags have the four spaces, or the bytes beyond ASCII, that it takes.
+	weight := 0
+	for i := range len(attributes) {
+		weight += int(wordiness[attributes[i]])
+	}
+	if weight < minPayload {
+		return false
+	}
 	words, foreign, inWord := 0, 0, false
 	for i := range len(attributes) {
 		switch c := attributes[i]; {
@@ -64,3 +100,14 @@ func hasWords(attributes string) bool {
 	}
 	return words >= 3 || foreign >= minPayload
 }
+
+var wordiness = func() (weights [256]uint8) {
+	for c := range weights {
+		if c <= ' ' {
+			weights[c] = minPayload / 4
+		} else if c >= utf8.RuneSelf {
+			weights[c] = 1
+		}
+	}
+	return weights
+}()
