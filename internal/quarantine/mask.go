@@ -52,13 +52,45 @@ func (v *Vault) maskJSON(raw []byte, byModel bool, depth int) []jsondoc.Splice {
 		return v.maskPlain(string(raw), byModel)
 	}
 	var ed jsondoc.Editor
-	for value := range doc.Root().Walk() {
-		if value.Kind() == jsondoc.String {
-			ed.Splice(value, v.maskText(value.Bytes(), byModel, depth+1))
+	// Expanded text can run over several strings: a tool may return it as lines, and its
+	// own quotes may cut up JSON in which it was not escaped. between holds the strings
+	// since an opener that has yet to be closed.
+	var between []jsondoc.Value
+	open := false
+	settle := func(enclosed bool) {
+		for _, value := range between {
+			if text := value.Bytes(); !enclosed {
+				ed.Splice(value, v.maskText(text, byModel, depth+1))
+			} else if len(text) > 0 {
+				ed.Splice(value, []jsondoc.Splice{{End: len(text), Text: v.refer(string(text))}})
+			}
 		}
+		between = between[:0]
 	}
+	for value := range doc.Root().Walk() {
+		if value.Kind() != jsondoc.String {
+			continue
+		}
+		text := value.Bytes()
+		var marks [][]byte
+		if IsMarked(text) {
+			marks = markPattern.FindAll(text, -1)
+		}
+		if len(marks) > 0 {
+			settle(!opens(string(marks[0])))
+			open = opens(string(marks[len(marks)-1]))
+		} else if open {
+			between = append(between, value)
+			continue
+		}
+		ed.Splice(value, v.maskText(text, byModel, depth+1))
+	}
+	settle(false)
 	return ed.Splices()
 }
+
+// opens tells an opener, in any spelling, from a closer.
+func opens(mark string) bool { return mark == Opener || strings.HasSuffix(mark, "3") }
 
 func (v *Vault) maskText(text []byte, byModel bool, depth int) []jsondoc.Splice {
 	if start := jsondoc.TrimStart(text); depth < maxNesting && len(start) > 0 && (start[0] == '{' || start[0] == '[') {
@@ -76,11 +108,10 @@ func (v *Vault) maskPlain(text string, byModel bool) (splices []jsondoc.Splice) 
 		splices, done, open = append(splices, jsondoc.Splice{Start: start, End: end, Text: v.refer(inner)}), end, nil
 	}
 	for _, mark := range markPattern.FindAllStringIndex(text, -1) {
-		spelling := text[mark[0]:mark[1]]
-		switch opens := spelling == Opener || strings.HasSuffix(spelling, "3"); {
-		case opens && open == nil:
+		switch isOpener := opens(text[mark[0]:mark[1]]); {
+		case isOpener && open == nil:
 			open = mark
-		case opens:
+		case isOpener:
 		case open == nil:
 			hide(done, mark[1], text[done:mark[0]])
 		default:

@@ -116,6 +116,20 @@ func TestExpansionKeepsJSONValid(t *testing.T) {
 	}
 }
 
+func TestTextThatSpansStringsIsMasked(t *testing.T) {
+	for text, kept := range map[string]string{
+		`{"text":"<a","walrus":"walrus","b":"c>","after":"plain"}`: `"after":"plain"`,
+		`["before","<a",["walrus"],"b>"]`:                          `"before"`,
+		`{"cut":"<walrus","after":"plain","next":"<walrus>"}`:      `"after":"plain"`,
+	} {
+		v, _ := vaultOf("other", 100)
+		got := v.MaskText(strings.NewReplacer("<", Opener, ">", Closer).Replace(text))
+		if strings.Contains(got, "walrus") || !strings.Contains(got, kept) || !json.Valid([]byte(got)) {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
 // FuzzRoundTrip checks that a cut changes nothing, and that masking undoes an expansion.
 func FuzzRoundTrip(f *testing.F) {
 	f.Add(`{"a":"[[text:$ and $"}`, "He said \"no\", twice, to the keeper.", 9)
