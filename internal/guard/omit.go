@@ -120,7 +120,11 @@ func (s *stream) openGate() {
 	for e := s.queue.gate; e != nil; e = e.next {
 		held = append(held, wire.Held{Frame: &e.frame, Root: e.root, Editor: &e.editor})
 	}
-	s.trial.omit(s.codec, held)
+	if s.stopping { // The rest would pass unread, and may repeat a refused call.
+		s.trial.omit(nil, held)
+	} else {
+		s.trial.omit(s.codec, held)
+	}
 	for i, e := 0, s.queue.gate; e != nil; i, e = i+1, e.next {
 		e.before, e.dropped = held[i].Before, e.dropped || held[i].Dropped
 	}

@@ -65,6 +65,16 @@ func (o *Omission) Takes(id, name string) bool {
 	return waiting[0]
 }
 
+// IsAmbiguous reports whether only their order tells a call that goes from one that stays.
+func (o *Omission) IsAmbiguous() bool {
+	for _, waiting := range o.waiting {
+		if slices.Contains(waiting, true) && slices.Contains(waiting, false) {
+			return true
+		}
+	}
+	return false
+}
+
 // Done reports whether every call that goes was met. If not, the reply must not leave.
 func (o *Omission) Done() bool {
 	for _, waiting := range o.waiting {

@@ -64,6 +64,9 @@ type omittingCall struct {
 }
 
 func (s *stream) Omit(held []wire.Held, o *wire.Omission) {
+	if o.IsAmbiguous() && !endInOrder(held) {
+		return
+	}
 	choices := map[int]*omittingChoice{}
 	for i := range held {
 		h := &held[i]
@@ -82,6 +85,24 @@ func (s *stream) Omit(held []wire.Held, o *wire.Omission) {
 			}
 		}
 	}
+}
+
+// endInOrder reports whether the calls end, and so are judged, in the order in which they
+// start. Those of several choices need not, nor one whose arguments come whole, as an object.
+func endInOrder(held []wire.Held) bool {
+	for _, h := range held {
+		for position, choice := range h.Root.Get("choices").Elements() {
+			if choice.Get("index").Int(position) != 0 {
+				return false
+			}
+			for call := range choice.Get("delta").Get("tool_calls").Each() {
+				if call.Get("function").Get("arguments").Kind() == jsondoc.Object {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // omit edits one delta, and reports whether it held part of a call that goes.
