@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -55,7 +56,8 @@ func RoleOf(on surface.Surface) Role {
 type Entry struct {
 	Role Role
 	// Opens marks a user's message that starts a turn. Text that comes in one
-	// message with tool results does not.
+	// message with tool results does not, nor does a message with attachments just
+	// after one: that is how clients pass on a tool's images and files.
 	Opens bool
 	// Tool and CallID identify a call or a result. Either may be unknown.
 	Tool, CallID string
@@ -157,6 +159,14 @@ func (m *Message) History() []Entry {
 	for _, gap := range m.Gaps {
 		if e := entryOf(gap.Value); e != nil {
 			e.Unread = true
+		}
+	}
+	isDocument := func(p *Part) bool { return p.Group == GroupDocuments }
+	for i := 1; i < len(entries); i++ {
+		e, before := &entries[i], &entries[i-1]
+		followsTool := before.Role == RoleResult && before.Body.Value.Exists() || before.Role == RoleUser && !before.Opens
+		if e.Opens && followsTool && (e.Unread || slices.ContainsFunc(e.Parts, isDocument)) {
+			e.Opens = false
 		}
 	}
 	return entries

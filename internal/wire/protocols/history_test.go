@@ -104,6 +104,10 @@ func TestUnusualHistories(t *testing.T) {
 			anthropicPath, `{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"9","content":"page"},{"type":"text","text":"reminder"}]}]}`,
 			[]string{"result page", "user reminder"},
 		},
+		"nor does a tool's image in a message of its own": {
+			chatPath, `{"messages":[{"role":"tool","name":"look","content":"below"},{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png"}}]}]}`,
+			[]string{"result look below look", "user+unread"},
+		},
 		"parallel calls with one ID": {
 			chatPath, `{"messages":[{"role":"assistant","tool_calls":[{"id":"0","function":{"name":"read"}},{"id":"0","function":{"name":"clock"}}]},
 				{"role":"tool","tool_call_id":"0","content":"page"},{"role":"tool","tool_call_id":"0","content":"noon"}]}`,
