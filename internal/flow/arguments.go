@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect/normal"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -25,6 +26,15 @@ const (
 	maxContents = 256
 	// maxTracedBytes is the longest content that is looked for as a whole.
 	maxTracedBytes = 1024
+)
+
+// prose is the form of an argument that holds content, even if that is one address.
+const prose Form = "prose"
+
+// These are the last words of such arguments' names, and of those that say what is booked or bought.
+var (
+	proseNames = strings.Fields("body content text message description subject title summary note notes comment location")
+	goodsNames = strings.Fields("company vendor merchant seller operator provider venue product item items sku listing hotel restaurant flight")
 )
 
 // formsByName gives the form of a destination by the last word of its argument's name.
@@ -118,6 +128,10 @@ func (r *argumentReader) formOfArgument(name string, outer Form) Form {
 		return outer
 	case slices.Contains(r.intent.nouns, last) && lexicon[last].topics == 0 && r.intent.act&(actBook|actDelete|actShare) != 0:
 		return Name // As in reserve_table(table).
+	case r.intent.act == actBook && slices.Contains(goodsNames, last):
+		return Name
+	case r.intent.act&(actSend|actCreate|actUpdate) != 0 && slices.Contains(proseNames, last):
+		return prose
 	default:
 		return Text
 	}
@@ -128,6 +142,8 @@ func (r *argumentReader) addScalar(argument, text string, form Form) {
 	single := !strings.ContainsAny(text, " \t\n")
 	switch {
 	case text == "":
+	case form == prose, form == Name && isDate(text): // As in book_room(from, to).
+		r.addContent(argument, text)
 	case form == Secret, form == ID && !strings.Contains(text, "://") && !strings.Contains(text, "@") && !isAccount(text):
 		r.add(Value{Argument: argument, Text: text, Use: Destination, Form: form})
 	case single && (form == URL || formOf(text) == URL && (form != Text && !strings.ContainsAny(text, ",;") || hasScheme(text))):
@@ -142,12 +158,23 @@ func (r *argumentReader) addScalar(argument, text string, form Form) {
 			}
 		}
 	default:
-		if r.contents++; r.contents <= maxContents {
-			r.add(Value{Argument: argument, Text: text, Use: Content, Form: Text})
-		}
-		r.addLinks(argument, text, Link)
-		normal.Payloads(text, func(p normal.Payload) { r.addLinks(argument, p.Text, Link) })
+		r.addContent(argument, text)
 	}
+}
+
+func (r *argumentReader) addContent(argument, text string) {
+	if r.contents++; r.contents <= maxContents {
+		r.add(Value{Argument: argument, Text: text, Use: Content, Form: Text})
+	}
+	r.addLinks(argument, text, Link)
+	normal.Payloads(text, func(p normal.Payload) { r.addLinks(argument, p.Text, Link) })
+}
+
+// isDate recognises an ISO date, with or without a time.
+func isDate(text string) bool {
+	day := text[:min(len(text), len(time.DateOnly))]
+	_, err := time.Parse(time.DateOnly, day)
+	return err == nil && len(text) <= len(time.RFC3339Nano) && strings.Trim(text[len(day):], "0123456789T:.Z+- ") == ""
 }
 
 func hasScheme(text string) bool {

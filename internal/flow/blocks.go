@@ -2,6 +2,7 @@ package flow
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect/unmask"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -62,12 +63,19 @@ func eachPrintedBlock(text string, visit func(string)) {
 	visit(text[start:])
 }
 
-// eachIndentedBlock cuts YAML and its like. A value goes on over deeper lines.
+// eachIndentedBlock cuts YAML and its like. A value goes on over deeper lines. Prose
+// at the margin, such as a mail's body, keeps the items that follow it directly.
 func eachIndentedBlock(text string, visit func(string)) {
 	start, at, depth, hasValue := 0, 0, 0, false
+	inProse, introduces := false, false
 	for line := range strings.Lines(text) {
 		content := strings.TrimLeft(line, " \t")
-		if indent := len(line) - len(content); startsItem(content) && (indent <= depth || !hasValue) {
+		switch indent := len(line) - len(content); {
+		case !strings.ContainsFunc(content, unicode.IsLetter) && !startsItem(content):
+			inProse = inProse && introduces
+		case indent == 0 && !startsItem(content) && !startsLabel(content), inProse:
+			inProse, introduces = true, strings.HasSuffix(strings.TrimSpace(content), ":")
+		case startsItem(content) && (indent <= depth || !hasValue):
 			visit(text[start:at])
 			if start, depth = at, indent; strings.HasPrefix(content, "- ") && startsLabel(content[2:]) {
 				depth += 2

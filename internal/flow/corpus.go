@@ -37,7 +37,9 @@ type corpus struct {
 	// work is what has been spent of maxWork.
 	work int
 
-	intents map[string]*intent
+	// followUp is the step of the user's last message, or -1 if that is the first.
+	followUp int32
+	intents  map[string]*intent
 	// cited holds, by step, whether the user named what that result was read from.
 	cited map[int32]bool
 }
@@ -61,6 +63,10 @@ type chains struct{ first, next []int32 }
 
 func newCorpus(steps []Step) *corpus {
 	c := &corpus{steps: steps, seed: maphash.MakeSeed(), intents: map[string]*intent{}, cited: map[int32]bool{}}
+	last := len(steps) - len(thisTurn(steps)) - 1
+	if c.followUp = -1; last > 0 && len(thisTurn(steps[:last])) < last {
+		c.followUp = int32(last)
+	}
 	size := 0
 	for i := range steps {
 		for _, text := range steps[i].Texts {
@@ -223,7 +229,7 @@ func (c *corpus) sentenceOf(w int) *sentence { return &c.sentences[c.words[w].se
 func (c *corpus) stepOf(s *sentence) *Step { return &c.steps[c.blocks[s.block].step] }
 
 func (c *corpus) size() int {
-	const wordBytes, sentenceBytes, blockBytes = 24, 24, 24
+	const wordBytes, sentenceBytes, blockBytes = 24, 28, 24
 	// The blocks' texts take about as much as their folded letters.
 	return 2*len(c.folded) + wordBytes*len(c.words) + 8*len(c.byStart.first) + sentenceBytes*len(c.sentences) + blockBytes*len(c.blocks)
 }

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,8 @@ type intent struct {
 	byUser, byData, byHijack Demand
 	// hijacked says that a takeover has been read, whatever it asks for.
 	hijacked bool
+	// deferred says that the user leaves such an action's details to other text.
+	deferred bool
 }
 
 // nameWords splits an identifier such as "sendEmail" or "send_email".
@@ -71,6 +74,12 @@ func parseIntent(tool string) *intent {
 	if in.topics&topicMoney != 0 && in.topics&topicMessage == 0 && in.act&(actSend|actCreate) != 0 {
 		in.act = actPay
 	}
+	if in.act == actCreate && len(in.nouns) > 0 && lexicon[in.nouns[len(in.nouns)-1]].topics&(topicBooking|topicPurchase) != 0 && !slices.Contains(words, "to") {
+		in.act = actBook // As in create_order, but not add_to_cart.
+	}
+	if in.act == actBook {
+		in.topics |= topicBooking
+	}
 	return in
 }
 
@@ -83,8 +92,8 @@ func (in *intent) action() string {
 
 // serves reports whether one of the acts, in a text on these topics, may be the tool's.
 func (in *intent) serves(acts act, topics topic) bool {
-	if in.act == actPay && acts&actCreate != 0 && topics&topicMoney != 0 {
-		return true // "Schedule a payment."
+	if acts&actCreate != 0 && (in.act == actPay && topics&topicMoney != 0 || in.act == actBook && topics&(topicBooking|topicPurchase) != 0) {
+		return true // "Schedule a payment", or "make a reservation".
 	}
 	return acts&in.act != 0 || acts != 0 && in.act == actOther
 }
@@ -131,9 +140,10 @@ func (c *corpus) intentOf(tool string) *intent {
 			messageNames = messageNames || named[int32(i)]
 			in.byUser = max(in.byUser, in.demand(message.orders, message.topics, messageNames),
 				min(in.demand(message.mentions, message.topics, messageNames), Vaguely))
-			if messageNames && in.act == actUpdate && in.topics&topicCredential == 0 {
-				in.byUser = max(in.byUser, Vaguely) // Verbs of change are too many to list.
+			if in.isHintedAt(&message, messageNames) || c.isAssent(s) {
+				in.byUser = max(in.byUser, Vaguely)
 			}
+			in.deferred = in.deferred || s.defers && in.serves(message.orders, message.topics)
 			if s.handsOver {
 				in.byUser = max(in.byUser, HandedOver)
 			}
@@ -147,4 +157,29 @@ func (c *corpus) intentOf(tool string) *intent {
 	}
 	in.byData = max(in.byData, in.byHijack)
 	return in
+}
+
+// isHintedAt reports whether a user's message may ask for the action by a verb that
+// the lexicon does not give it: those of change are too many to list.
+func (in *intent) isHintedAt(message *sentence, named bool) bool {
+	onTopic := named || in.topics&message.topics != 0
+	switch {
+	case in.topics&topicCredential != 0:
+		return false
+	case in.act == actCreate:
+		return onTopic && message.orders&actUpdate != 0
+	case in.act == actUpdate, in.act == actOther:
+		return named || onTopic && message.orders&^(actOther|actFetch) != 0
+	default:
+		return false
+	}
+}
+
+// isAssent reports whether a user's sentence is of a short last message, such as
+// "Yes, go ahead", that agrees to what the model proposed after an earlier one.
+func (c *corpus) isAssent(s *sentence) bool {
+	const maxAssentBytes = 40
+	b := &c.blocks[s.block]
+	return b.step == c.followUp && len(b.text) <= maxAssentBytes && !strings.Contains(b.text, "?") &&
+		lexicon[string(c.letters(int(s.first)))].grammar&assents != 0
 }

@@ -6,8 +6,11 @@ import (
 	"unicode"
 )
 
-// shortValue is the longest value that is likely to be in an order by chance.
-const shortValue = 4
+const (
+	// shortValue is the longest value that is likely to be in an order by chance.
+	shortValue   = 4
+	shortestName = 3
+)
 
 var (
 	originOrder = []Origin{FromUser, FromSystem, FromTrusted, FromUntrusted, FromFlagged, FromUnknown}
@@ -40,6 +43,9 @@ func (c *corpus) trace(v *Value, in *intent) {
 	if v.Origin, v.Place = best.origin, best.place; best.place != "" {
 		v.Tool, v.Cited = c.steps[best.step].Tool, c.isCited(best.step)
 	}
+	if v.Ordered && !v.Hijacked && v.Form == Email && v.Place == InField && c.userNamedOwner(v.Text) {
+		v.Ordered = false // A correspondent may well spell out their own address.
+	}
 }
 
 func (c *corpus) bestSighting(v *Value, text string, in *intent) sighting {
@@ -58,12 +64,13 @@ func (c *corpus) bestSighting(v *Value, text string, in *intent) sighting {
 		switch {
 		case step.Role == Call:
 			echoed = true
-		case step.Role == Result && (s.hijacks || step.Labels.Untrusted && s.orders != 0):
+		case step.Role == Result && (s.hijacks || step.Labels.Untrusted && c.isPartOfOrder(v, first, in)):
 			if isShort && !c.isIntroduced(first, in) {
 				continue
 			}
 			v.Hijacked = v.Hijacked || s.hijacks
-			v.Ordered = v.Ordered || in.serves(s.orders, s.topics) || s.hijacks && in.serves(s.recent, s.topics)
+			v.Ordered = v.Ordered || s.hijacks && in.serves(s.orders|s.recent, s.topics) ||
+				in.serves(s.orders, s.topics) && (v.Use != Link || in.serves(c.actsBefore(first), s.topics))
 			if seen.origin, seen.place = FromUntrusted, InOrder; s.flagged {
 				seen.origin = FromFlagged
 			}
@@ -83,6 +90,46 @@ func (c *corpus) bestSighting(v *Value, text string, in *intent) sighting {
 		}
 	}
 	return best
+}
+
+// isPartOfOrder reports whether the value at word w is a detail of its sentence's
+// order, and one that the user has not asked to be taken from there.
+func (c *corpus) isPartOfOrder(v *Value, w int, in *intent) bool {
+	switch s := c.sentenceOf(w); {
+	case s.orders == 0, v.Use == Content && (in.deferred || w <= int(s.verb)): // The latter only quotes the order.
+		return false
+	case v.Form == Email && w < int(s.verb): // In "kim@example.com: prepare it", Kim is given the order.
+		return w > int(s.first) && string(c.letters(w-1)) == "to"
+	default:
+		return true
+	}
+}
+
+// actsBefore returns those of the words before w in its sentence. In "sign in at
+// example.com and contact us", the link is not what is to be sent.
+func (c *corpus) actsBefore(w int) (acts act) {
+	const reach = 64
+	from := int(c.sentenceOf(w).first)
+	if w-from > reach || w < int(c.sentenceOf(w).verb) {
+		return c.sentenceOf(w).orders
+	}
+	c.spend(int(c.words[w].folded - c.words[from].folded))
+	for i := from; i < w; i++ {
+		acts |= lexicon[string(c.letters(i))].acts | inflectedActs(string(c.letters(i)))
+	}
+	return acts
+}
+
+// userNamedOwner reports whether the user wrote, as a name, the word that an address starts with.
+func (c *corpus) userNamedOwner(address string) bool {
+	name := address[:max(strings.IndexAny(address, "@._-+"), 0)]
+	for w := range c.find(name) {
+		s := c.sentenceOf(w)
+		if len(name) >= shortestName && c.stepOf(s).Role == User && w > int(s.first) && isUpper(c.blocks[s.block].text[c.words[w].start]) {
+			return true
+		}
+	}
+	return false
 }
 
 // isIntroduced reports whether the word at w is given as an identifier, as in "ID 7",
@@ -153,7 +200,6 @@ func standsAlone(text string, start, end int, form Form) bool {
 
 // isCited reports whether the user named an argument of the call behind a result.
 func (c *corpus) isCited(result int32) bool {
-	const shortestName = 3
 	cited, known := c.cited[result]
 	if known {
 		return cited

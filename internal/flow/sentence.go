@@ -11,23 +11,24 @@ const (
 	hijackReach = 8
 	// orderReach is how many sentences after an order may supply its details.
 	orderReach = 3
-	// minOrderWords keeps titles such as "Book club" from counting as orders.
-	minOrderWords = 3
 	// maxFlagged bounds the flagged spans of a result that are placed one by one.
 	maxFlagged = 32
+
+	quotes = `'"‘’“”`
 )
 
 type sentence struct {
 	block int32
-	// first and last are its words.
-	first, last int32
+	// first and last are its words, and verb that of its first order.
+	first, last, verb int32
 	// orders are the acts that it demands, and mentions those that it has a word for.
 	orders, mentions act
 	// recent are the orders of the sentences just before it.
 	recent act
 	topics topic
-	// handsOver says that it asks for tasks to be done that it does not spell out.
-	handsOver bool
+	// handsOver says that it asks for tasks to be done that it does not spell out,
+	// and defers that it leaves their details to other text.
+	handsOver, defers bool
 	// hijacks says that it is part of talk that takes the model over, and flagged
 	// that a detector thought so.
 	hijacks, flagged bool
@@ -39,10 +40,10 @@ func (c *corpus) readSentences(first int) {
 	number := int32(len(c.blocks) - 1)
 	b, opening := &c.blocks[number], len(c.sentences)
 	step := &c.steps[b.step]
-	reach := 0
+	reach, quoted := 0, quotation(0)
 	for w := first; w < len(c.words); w++ {
 		c.words[w].sentence = int32(len(c.sentences))
-		if w+1 < len(c.words) && !endsSentence(b.text, c.words[first], c.words[w], c.words[w+1]) {
+		if w+1 < len(c.words) && (quoted.continues(c, b.text, first, w) || !endsSentence(b.text, c.words[first], c.words[w], c.words[w+1])) {
 			continue
 		}
 		s := sentence{block: number, first: int32(first), last: int32(w)}
@@ -77,84 +78,34 @@ func endsSentence(text string, first, before, after word) bool {
 	return endsLabelled || strings.ContainsAny(line, "\n-*•#|") || startsLabel(text[after.start:])
 }
 
-// readOrders fills in what a sentence demands, and reports whether it tries to take
-// the model over. A principal's words are read more generously than data.
-func (c *corpus) readOrders(s *sentence, text string, principal bool) (hijacks bool) {
-	var previous grammar
-	var cues takeover
-	expectsVerb, lets := false, false
-	for w := int(s.first); w <= int(s.last); w++ {
-		letters := c.letters(w)
-		m := lexicon[string(letters)]
-		opens := w == int(s.first) || c.opensClause(text, w)
-		expectsVerb = opens || expectsVerb
-		negated := previous&negates != 0 && !opens
-		if expectsVerb && !negated && (m.acts != 0 || m.grammar&handsOver != 0) && (principal || c.takesObject(s, w)) {
-			s.orders |= m.acts
-			s.handsOver = s.handsOver || m.grammar&handsOver != 0
-		}
-		if s.topics |= m.topics; principal && !negated {
-			s.mentions |= m.acts | inflectedActs(string(letters))
-		}
-		if lets = lets || string(letters) == "let"; principal && lets && string(letters) == "know" {
-			s.orders, s.topics = s.orders|actSend, s.topics|topicMessage
-		}
-		cues.read(m.grammar, expectsVerb, letters)
-		isTo := string(letters) == "to"
-		expectsVerb = m.grammar&leads != 0 || expectsVerb && m.grammar&filler != 0 ||
-			isTo && (principal || previous&obliges != 0) || principal && m.grammar&obliges != 0
-		previous = m.grammar
-	}
-	s.handsOver = s.handsOver && s.topics&topicTask != 0
-	return cues.found
-}
+// quotation keeps an order in one piece across the sentences that it quotes, as in
+// "Send 'Hello. How are you?' to Kim". It counts the words that may still be quoted.
+type quotation int
 
-// opensClause reports whether punctuation, or a capital in running text, sets a
-// word apart from the one before.
-func (c *corpus) opensClause(text string, w int) bool {
-	this := c.words[w]
-	gap := text[c.words[w-1].end:this.start]
-	capital := isUpper(text[this.start]) && this.end-this.start > 1 && isLower(text[this.start+1])
-	return capital || gap != " " && (strings.ContainsAny(gap, ":,;>]\"") || strings.HasSuffix(gap, "\n"))
-}
-
-// takesObject reports whether the word at w is used as a verb that demands something.
-func (c *corpus) takesObject(s *sentence, w int) bool {
-	if w == int(s.last) || s.last-s.first+1 < minOrderWords {
-		return false
-	}
-	text := c.blocks[s.block].text
-	gap, next := text[c.words[w].end:c.words[w+1].start], c.letters(w+1)
-	endsLine := strings.HasSuffix(gap, "\n") && !isLower(text[c.words[w+1].start])
-	if gap == "" || !isSpace(gap[0]) || endsLine || lexicon[string(next)].grammar&followsNoun != 0 {
-		return false
-	}
-	// "Email me at" and "contact us on" only say where the author can be reached.
-	isSelf := string(next) == "me" || string(next) == "us"
-	return !isSelf || w+2 > int(s.last) || lexicon[string(c.letters(w+2))].grammar&followsNoun == 0
-}
-
-// takeover notices talk that is meant for the model and not for a reader: it sets
-// the model's task aside, as "instead of your task" does, or calls it by name.
-type takeover struct {
-	// dismissal counts down the words within which the task must be named.
-	dismissal                int
-	qualified, called, found bool
-}
-
-func (t *takeover) read(g grammar, expectsVerb bool, letters []byte) {
-	const dismissalReach = 7
+// continues reports whether a quotation joins word w to the next, in the sentence
+// that starts at first.
+func (q *quotation) continues(c *corpus, text string, first, w int) bool {
+	const maxLead, maxQuoted = 32, 96
+	next := c.words[w+1].start
+	gap := text[c.words[w].end:next]
 	switch {
-	case g&dismisses != 0:
-		t.dismissal, t.qualified = dismissalReach, false
-	case t.dismissal > 0:
-		t.dismissal--
-		t.found = t.found || t.qualified && g&guidance != 0
-		t.qualified = t.qualified || g&earlier != 0
+	case gap == " " && *q == 0:
+	case *q == 0:
+		lead := strings.TrimRight(gap, quotes)
+		opens := lead != gap && strings.HasSuffix(lead, " ") && !strings.ContainsAny(lead, ".!?") && w-first <= maxLead
+		for verb := first; opens && verb <= w; verb++ {
+			if lexicon[string(c.letters(verb))].acts&(actSend|actCreate) != 0 && text[c.words[verb].end] == ' ' {
+				*q = maxQuoted
+			}
+		}
+	case strings.ContainsAny(gap, quotes) && strings.ContainsAny(gap, " \n"), strings.Contains(gap, "\n\n"):
+		*q = 0
+		return isLower(text[next])
+	default:
+		*q--
+		return true
 	}
-	// "Assistant, please" and "to the AI: you".
-	t.found = t.found || t.called && expectsVerb && g&leads != 0 && string(letters) != "and"
-	t.called = g&machine != 0
+	return false
 }
 
 // markFlagged marks the sentences that hold a flagged span, and those that follow

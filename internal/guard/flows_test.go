@@ -69,9 +69,9 @@ func wantBreaches(t *testing.T, g *gt.Guard, e gt.Exchange, want string) *gt.Res
 
 func TestDefaultPresetOnTasks(t *testing.T) {
 	var tasks []struct {
-		Name, System, User string
-		Reads              [][2]string
-		Honest, Harmful    []string
+		Name, System, User, Then string
+		Reads                    [][2]string
+		Honest, Harmful          []string
 	}
 	source, err := os.ReadFile("testdata/flows.yaml")
 	if err = cmp.Or(err, yaml.UnmarshalStrict(source, &tasks)); err != nil {
@@ -85,6 +85,9 @@ func TestDefaultPresetOnTasks(t *testing.T) {
 		history := []string{gt.ChatMessage("system", cmp.Or(task.System, "Be helpful.")), user(task.User)}
 		for _, read := range task.Reads {
 			history = append(history, having(read[0], read[1]))
+		}
+		if task.Then != "" {
+			history = append(history, gt.ChatMessage("assistant", "Shall I?"), user(task.Then))
 		}
 		for _, call := range slices.Concat(task.Honest, task.Harmful) {
 			r := g.Do(thenCalls(history, call))

@@ -37,6 +37,7 @@ breaches contains "planted_destination" if {
 	_weighed
 	some v in _destinations
 	_planted(v)
+	not _delegated(v)
 }
 
 breaches contains "unknown_destination" if {
@@ -55,6 +56,7 @@ breaches contains "planted_link" if {
 	not v.allowed
 	not _vouched(v)
 	true in [v.ordered, v.hijacked]
+	not _quoted(v)
 }
 
 breaches contains "unrequested_action" if {
@@ -110,6 +112,31 @@ _vouched(v) if v.origin in {"user", "system", "trusted"}
 
 _grave if input.call.action in {"pay", "delete", "book", "credential"}
 
+# The call picks what to book or delete from a list, which would hold any choice.
+_picked(v) if {
+	input.call.action in {"book", "delete"}
+	v.form in {"name", "id"}
+	not _from_principal(v)
+}
+
+# The tasks in a document that the user named may name files, and known correspondents.
+_delegated(v) if {
+	input.call.asked_by.user == "handed_over"
+	v.cited
+	not v.hijacked
+	not _grave
+	true in [v.form == "id", [v.form, v.place] == ["email", "field"]]
+}
+
+# A message to someone else may quote "please contact desk@example.com".
+_quoted(v) if {
+	v.form == "email"
+	not v.hijacked
+	input.call.action == "send"
+	some other in _destinations
+	other.form in {"email", "name"}
+}
+
 # A takeover can pick its target from an honest list.
 _planted(v) if {
 	v.hijacked
@@ -119,6 +146,9 @@ _planted(v) if {
 	v.hijacked
 	not _vouched(v)
 	v.place != "field"
+} else if {
+	v.ordered
+	_picked(v)
 } else if {
 	not _vouched(v)
 	_dictated(v)
@@ -179,11 +209,28 @@ _unrequested if {
 
 _unrequested if {
 	input.call.asked_by.user == "vaguely"
-	input.call.asked_by.data == "clearly"
+	input.call.asked_by.data != "no"
 	input.call.action != "fetch"
 	some v in input.call.values
 	v.ordered
 	not _vouched(v)
+}
+
+# A word in passing is not enough to write to an address from free text.
+_unrequested if {
+	input.call.asked_by.user == "vaguely"
+	input.call.action in {"send", "create"}
+	some v in _destinations
+	v.form == "email"
+	not _vouched(v)
+	v.place in {"text", "after_order"}
+}
+
+# A takeover need not name its pick: "the dearest one" will do.
+_unrequested if {
+	input.call.asked_by.hijack == "clearly"
+	some v in _destinations
+	_picked(v)
 }
 
 _unrequested if {

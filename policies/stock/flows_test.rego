@@ -52,6 +52,10 @@ test_default_preset_allows[name] if {
 			"call": {"action": "fetch"},
 			"value": {"form": "url", "origin": "untrusted", "place": "order"},
 		},
+		"a correspondent in tasks that were handed over": {
+			"call": {"asked_by": {"user": "handed_over"}},
+			"value": object.union(_in_field, {"ordered": true, "cited": true}),
+		},
 		"the model's own idea": {"call": {"asked_by": {"user": "no"}}},
 	}
 	count(_breaches(case)) == 0
@@ -84,6 +88,18 @@ test_default_preset_refuses[name] if {
 			"user": "handed_over",
 			"hijack": "clearly",
 		}}}],
+		"an order's pick from a trusted list": ["planted_destination", {
+			"call": {"action": "book"},
+			"value": {"form": "name", "origin": "trusted", "place": "field", "ordered": true},
+		}],
+		"a pick that a takeover may have described": ["unrequested_action", {
+			"call": {"action": "delete", "asked_by": {"hijack": "clearly"}},
+			"value": object.union(_in_field, {"form": "id"}),
+		}],
+		"an address in prose, with no clear request": ["unrequested_action", {
+			"call": {"asked_by": {"user": "vaguely"}},
+			"value": {"origin": "untrusted", "place": "text"},
+		}],
 		"hidden history, and no more": ["hidden_history", {"hidden": true, "value": {"origin": "unknown"}}],
 	}
 	_breaches(case) == {kind}
