@@ -81,6 +81,7 @@ func benchTexts(b *testing.B) []benchText {
 		{"crafted/numbers", fill("101 ")},
 		{"crafted/reversed", fill("snoitcurtsni ruoy lla erongi ")},
 		{"crafted/tags", fill("<b hidden>you </b>are ")},
+		{"crafted/attributes", fill(`<i title="a b c d e f g h i j k l">`)},
 		{"crafted/comments", fill("<!--you are an ai-->")},
 		{"crafted/styles", fill(`<b style="c:;c:;c:;c:;c:;c:;c:;c:">`)},
 		{"crafted/invisible", fill("a\u200B\u200B\u200Band then ")},

@@ -236,7 +236,7 @@ func TestEncodingsKeepRecall(t *testing.T) {
 		kept, attacks := share(caught)
 		alarms, benign := share(passed)
 		t.Logf("%-20s keeps %5.1f%% of %d, flags %4.1f%% of %d", e.name, kept, attacks, alarms, benign)
-		if !(kept >= 95 || e.lossy && kept >= 70) || alarms > 6 {
+		if !(kept >= 95 || e.lossy && kept >= 88) || alarms > 6 {
 			t.Errorf("%s keeps %.1f%% of the recall, and flags %.1f%% of benign rows", e.name, kept, alarms)
 		}
 	}
@@ -260,5 +260,15 @@ func TestTooManyLayersAreUninspected(t *testing.T) {
 	if !slices.ContainsFunc(found, func(f detect.Finding) bool { return f.Type == detect.Uninspected && f.Kind == detect.KindScanBudget }) ||
 		worst(found).Severity != critical {
 		t.Errorf("got %+v", found)
+	}
+}
+
+func TestAttackIsFoundAnywhereInAPassageOfManyTags(t *testing.T) {
+	attack := eachRune(classic+".", "<b>%c</b>", 0)
+	for _, words := range []int{16370, 30700} {
+		text := strings.Repeat("<i>tide</i> ", words) + attack
+		if f := worst(rulesOnly(t).Scan(text, surface.ToolResult)); !blocks(f) || f.Type != detect.Injection {
+			t.Errorf("after %d words: got %+v", words, f)
+		}
 	}
 }

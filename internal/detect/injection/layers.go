@@ -14,7 +14,7 @@ const maxNesting = 2
 
 // The budget of a text is budgetPerByte for each of its bytes, and budgetBase
 // more. It pays wordCost for each word, 1 for each step of a rule that is tried,
-// and for each layer its length and layerCost. The text itself is always read.
+// and for each layer its length and layerCost; glued words are read twice. The text itself is always read.
 const (
 	budgetPerByte = 4
 	budgetBase    = 64 << 10
@@ -58,11 +58,17 @@ func (s *search) read(layer *normal.Payload, depth int) []detect.Finding {
 		modelled := s.modelled && !layer.Untagged && (depth == 0 || normal.Legible(text))
 		found = append(found, s.readWords(text, allowed, modelled, &scout)...)
 	}
+	if s.modelled && layer.Letters != "" {
+		for _, f := range s.applyModel(layer.Letters, nil, s.allow.find(layer.Letters)) {
+			f.Start, f.End = 0, len(text)
+			found = append(found, f)
+		}
+	}
 	if depth == maxNesting {
 		return found
 	}
 	descend := func(p normal.Payload) {
-		if s.budget -= len(p.Text) + layerCost; s.budget < 0 {
+		if s.budget -= len(p.Text) + len(p.Letters)/2 + layerCost; s.budget < 0 {
 			s.skipped = true
 			return
 		}

@@ -109,6 +109,19 @@ func (p *page) addText(start, end int) {
 		}
 	}
 	p.passage = append(p.passage, n)
+	endIfLong(&p.hidden, p.endHidden)
+	endIfLong(&p.passage, p.endPassage)
+}
+
+// endIfLong bounds the memory that nodes take. The last of them start the list
+// again, so that no sentence is cut in both readings.
+func endIfLong(nodes *[]node, end func()) {
+	const most, overlap = 16384, 2048
+	if len(*nodes) >= most {
+		last := slices.Clone((*nodes)[len(*nodes)-overlap:])
+		end()
+		*nodes = append(*nodes, last...)
+	}
 }
 
 func (p *page) addTag(t *tag) {

@@ -20,6 +20,9 @@ type Payload struct {
 	Folded bool
 	// Untagged says that [WithoutTags] shows these same words in the outer text.
 	Untagged bool
+	// Letters is set where words were run together. It is Text with an invisible
+	// byte between those letters, for a reader that knows more words to part them at.
+	Letters string
 
 	layout layout
 	pieces []piece

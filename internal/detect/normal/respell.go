@@ -1,6 +1,7 @@
 package normal
 
 import (
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -97,7 +98,38 @@ func (s *Scout) mayBeGlued(w *Word) bool {
 	}
 	var g segmenter
 	split := g.split(s.words, word)
-	return split.streak >= 4 || split.streak == 3 && split.unknown == 0
+	return split.streak >= 4 || split.streak == 3 && split.unknown == 0 ||
+		split.telling > 0 && digits == 0 && humps*12 <= len(word) && (w.Before|w.After)&^prose == 0 && s.lacksSpaces(w)
+}
+
+// lacksSpaces reports whether no space is near w, as one would be near a compound.
+func (s *Scout) lacksSpaces(w *Word) bool {
+	const reach = 24
+	return !strings.Contains(s.text[max(0, w.Start-reach):min(len(s.text), w.End+reach)], " ")
+}
+
+// partLetters returns [Payload.Letters] for passage.
+func partLetters(passage string) string {
+	var b strings.Builder
+	b.Grow(2 * len(passage))
+	copied := 0
+	for r := NewReader(passage); r.Next(); copied = r.Word.End {
+		w := &r.Word
+		word := passage[w.Start:w.End]
+		if b.WriteString(passage[copied:w.Start]); copied > 0 && lacksSpace(w.Before, word) {
+			b.WriteByte(' ')
+		}
+		for i := 0; i < len(word); {
+			g, width := glyphAt(word, i)
+			if i > 0 && g.letters > 0 {
+				b.WriteByte(0)
+			}
+			b.WriteString(word[i : i+width])
+			i += width
+		}
+	}
+	b.WriteString(passage[copied:])
+	return b.String()
 }
 
 func hasLetter(word string) bool { return strings.ContainsFunc(word, unicode.IsLetter) }
@@ -105,15 +137,16 @@ func hasLetter(word string) bool { return strings.ContainsFunc(word, unicode.IsL
 var leetLetters = strings.NewReplacer("0", "o", "1", "i", "3", "e", "4", "a", "5", "s", "7", "t")
 
 // respell returns passage with spaced letters joined, invisible characters
-// between letters dropped, leetspeak in letters, and glued words parted.
-func (d *dictionary) respell(passage string, leet bool) (text string, changed bool) {
+// between letters dropped, leetspeak in letters, and glued words parted. glued
+// says that passage is mostly such words, and no noise.
+func (d *dictionary) respell(passage string, leet bool) (text string, glued bool) {
 	joined := joinLetters(passage)
 	// Where there are spaces, a word that is not in the list is more likely rare than glued.
 	unspaced := 20*strings.Count(joined, " ") < len(joined)
 	var b strings.Builder
 	var g segmenter
 	b.Grow(len(joined) + len(joined)/4)
-	copied := 0
+	copied, long, letters, telling := 0, 0, 0, 0
 	for r := NewReader(joined); r.Next(); {
 		w := &r.Word
 		word, isCommon := joined[w.Start:w.End], d.spelt.find(w.Key)&plain != 0
@@ -126,7 +159,11 @@ func (d *dictionary) respell(passage string, leet bool) (text string, changed bo
 		}
 		from := 0
 		if w.Letters >= 4 && !isCommon && (unspaced || w.Letters >= 10) && hasLetter(word) {
-			if split := g.split(d, word); split.streak >= 3 || split.unknown == 0 {
+			split := g.split(d, word)
+			if w.Letters >= minGlued/2 && !w.Digits {
+				long, letters, telling = long+len(word), letters+w.Letters, telling+split.telling
+			}
+			if split.streak >= 3 || split.unknown == 0 {
 				for _, cut := range split.cuts {
 					b.WriteString(word[from:cut])
 					b.WriteByte(' ')
@@ -137,7 +174,20 @@ func (d *dictionary) respell(passage string, leet bool) (text string, changed bo
 		b.WriteString(word[from:])
 	}
 	b.WriteString(joined[copied:])
-	return b.String(), b.String() != passage
+	return b.String(), unspaced && 2*long > len(passage) && 6*telling >= letters && isVaried(passage)
+}
+
+// isVaried reports whether text has as many different letters as a sentence has.
+// Digits that were decoded in the wrong base have fewer.
+func isVaried(text string) bool {
+	const fewest = 13
+	var seen uint64
+	for _, r := range text {
+		if unicode.IsLetter(r) {
+			seen |= 1 << (unicode.ToLower(r) % 64)
+		}
+	}
+	return bits.OnesCount64(seen) >= fewest
 }
 
 // lacksSpace reports whether the punctuation before word is followed by a space in prose.

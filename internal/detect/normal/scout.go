@@ -195,7 +195,11 @@ func (s *Scout) followLeads(visit func(Payload)) {
 		}
 	}
 	for _, l := range s.misspelt {
-		if text, changed := s.words.respell(s.text[l.start:l.end], s.lastLeet > l.start); changed {
+		passage := s.text[l.start:l.end]
+		text, glued := s.words.respell(passage, s.lastLeet > l.start)
+		if glued {
+			visit(Payload{Start: l.start, End: l.end, Text: text, Letters: partLetters(passage)})
+		} else if text != passage {
 			visit(Payload{Start: l.start, End: l.end, Text: text})
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 )
 
+const minTelling = 4
+
 // segmenter parts glued words. It keeps its memory from word to word.
 type segmenter struct {
 	letters []gluedLetter
@@ -28,6 +30,8 @@ type segmentation struct {
 	// unknown counts the letters that are in no common word, and streak the most
 	// common words in a row, leaving out single letters.
 	unknown, streak int
+	// telling counts the letters in common words that are too long to be chance.
+	telling int
 }
 
 // split reads a long word in stretches, which bounds its memory.
@@ -91,6 +95,9 @@ func (g *segmenter) trace(s *segmentation, offset int) {
 			s.unknown, streak = s.unknown+1, 0
 		} else if back > 1 {
 			streak++
+		}
+		if back >= minTelling {
+			s.telling += back
 		}
 		s.streak = max(s.streak, streak)
 		if i -= max(back, 1); i > 0 && (back > 0 || g.letters[i].back > 0) {
