@@ -22,7 +22,7 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac config
 in-modules = for module in $(MODULES); do (cd $$module && $(1)) || exit; done
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist demo run bench bench-operator test test-race stress stress-race test-recorded test-traces conformance train lexicon lint-training lint fmt generate verify tools clean
+.PHONY: help build dist demo run bench bench-operator test test-race stress stress-race fuzz test-recorded test-traces conformance train lexicon lint-training lint fmt generate verify tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -67,6 +67,9 @@ stress: ## Put the filter under load and faults behind real Envoy, and print a t
 stress-race: ## Run short versions of those, with the race detector in the filter
 	CGO_ENABLED=1 go build -race -o "$(TOOLS)/extproc-race" ./cmd/extproc
 	cd test/stress && go test -tags stress -short $(ARGS) -filter "$(TOOLS)/extproc-race"
+
+fuzz: ## Run every fuzz target for a while [FUZZTIME=3m] [PACKAGES=./internal/wire/...]
+	tools/fuzz $(or $(FUZZTIME),3m) $(or $(PACKAGES),./...)
 
 test-recorded: ## Replay recorded provider traffic through real Envoy: TRAFFIC=DIR
 	@test -d "$(TRAFFIC)" || { echo "set TRAFFIC to a directory of recordings" >&2; exit 2; }

@@ -19,10 +19,18 @@ func TestDataFlowsOneWay(t *testing.T) {
 		{"internal/detect/...", "a detector knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy", own + "api/"}},
 		{"internal/policy", "policy knows no protocol or detector", []string{own + "internal/wire", own + "internal/detect"}},
 		{"internal/flow", "flows know no protocol or policy", []string{own + "internal/wire", own + "internal/policy", own + "api/"}},
+		{"internal/scan", "scanning knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy"}},
+		{"internal/flow", "flow analysis knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy"}},
+		{"internal/wire/... internal/detect/... internal/policy", "they know no proxy, cluster or guard", []string{envoy, cluster, own + "internal/guard"}},
+		{"cmd/...", "the products hold no code for tests", []string{own + "internal/dev/", own + "internal/guard/guardtest", own + "training"}},
 		{"internal/guard", "the guard runs without a proxy", []string{envoy, own + "extproc"}},
 		{"cmd/extproc", "the filter does not talk to the API server", []string{cluster}},
 	} {
-		out, err := exec.CommandContext(t.Context(), "go", "list", "-f", template, own+c.packages).CombinedOutput()
+		arguments := []string{"list", "-f", template}
+		for pattern := range strings.FieldsSeq(c.packages) {
+			arguments = append(arguments, own+pattern)
+		}
+		out, err := exec.CommandContext(t.Context(), "go", arguments...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("go list: %v\n%s", err, out)
 		}
