@@ -92,7 +92,18 @@ func compileModule(source string) (*module, error) {
 	if err := checkIgnoredRules(parsed, compiled); err != nil {
 		return nil, err
 	}
+	dropTypes(compiler)
 	return m, nil
+}
+
+// dropTypes frees half of a compiled module's memory, which every collection would
+// have to mark. The evaluator consults types only for the keyword "with".
+func dropTypes(compiler *ast.Compiler) {
+	needed := false
+	ast.WalkWiths(compiler.Modules[moduleName], func(*ast.With) bool { needed = true; return true })
+	if !needed {
+		compiler.TypeEnv = nil
+	}
 }
 
 func runCompiler(parsed *ast.Module, schema *ast.SchemaSet) *ast.Compiler {

@@ -48,6 +48,9 @@ func TestModuleOrders(t *testing.T) {
 		"warn contains \"a\" if every i, t in input.tools { every f in input.findings { f.kind != t.name; i < 2 } }": {
 			Warn: []Order{{Rule: "rego", Reason: "a"}},
 		},
+		"name := input.model\nwarn contains x if x := name with input.model as \"mock\"": {
+			Warn: []Order{{Rule: "rego", Reason: "mock"}},
+		},
 		"orders := set()\n_outcome(_) := {\"action\": \"Allow\"}\nwarn contains \"x\" if false": {},
 	} {
 		p := compile(t, withRego(rules))
