@@ -54,10 +54,13 @@ func (s *stream) decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 		return
 	}
 	ev.Failed = !root.Get("error").IsEmpty() || string(f.Name) == "error"
-	for i, choice := range root.Get("choices").Elements() {
+	choices := root.Get("choices")
+	for i, choice := range choices.Elements() {
 		s.decodeChoice(ev, choice.Get("index").Int(i), choice)
 	}
-	readReplyRest(&ev.Message, wire.Part{Surface: surface.Output, Repeat: true}, root)
+	if choices.Kind() != jsondoc.Array || !root.HasOnly(replyFields...) {
+		readReplyRest(&ev.Message, wire.Part{Surface: surface.Output, Repeat: true}, root)
+	}
 }
 
 func (s *stream) decodeChoice(ev *wire.Event, group int, choice jsondoc.Value) {
@@ -72,7 +75,11 @@ func (s *stream) decodeChoice(ev *wire.Event, group int, choice jsondoc.Value) {
 	part := wire.Part{Surface: surface.Output, Group: group}
 	delta, first := choice.Get("delta"), len(ev.Deltas)
 
-	decodeText(ev, part, "text", choice.Get("text"))
+	// Nearly every event is plain, and needs few of the steps below.
+	plain := choice.HasOnly("index", "delta", "logprobs", "finish_reason") && !choice.Get("logprobs").Exists()
+	if !plain {
+		decodeText(ev, part, "text", choice.Get("text"))
+	}
 	if isOnlyContent(delta) {
 		decodeText(ev, part, "content", delta.Get("content"))
 	} else {
@@ -81,7 +88,9 @@ func (s *stream) decodeChoice(ev *wire.Event, group int, choice jsondoc.Value) {
 	state.endThinking(ev, group, ev.Deltas[first:])
 	state.diverged = state.diverged || s.over
 	state.decodeRepeat(ev, part, delta.Get("content"), choice.Get("message"))
-	readChoiceRest(&ev.Message, part, choice)
+	if !plain {
+		readChoiceRest(&ev.Message, part, choice)
+	}
 
 	switch reason := choice.Get("finish_reason"); {
 	case reason.Is("error"):

@@ -25,6 +25,9 @@ type Framer struct {
 // Next implements [wire.Framer]. A frame ends with a blank line. A comment
 // between events is a frame by itself, since not every server ends it with one.
 func (s *Framer) Next(buf []byte, eof bool, f *wire.Frame) (bool, error) {
+	if s.searched == 0 && s.cutSimple(buf, f) {
+		return true, nil
+	}
 	for {
 		length := indexLineEnd(buf[s.searched:])
 		if length < 0 {
@@ -52,6 +55,20 @@ func (s *Framer) Next(buf []byte, eof bool, f *wire.Frame) (bool, error) {
 		s.cut(buf, f)
 	}
 	return eof, nil
+}
+
+// cutSimple takes the commonest frame in one pass: a line of data, and two LFs.
+func (s *Framer) cutSimple(buf []byte, f *wire.Frame) bool {
+	const field = "data: "
+	if !bytes.HasPrefix(buf, []byte(field)) {
+		return false
+	}
+	end := indexLineEnd(buf)
+	if end < 0 || !bytes.HasPrefix(buf[end:], []byte("\n\n")) {
+		return false
+	}
+	s.newline, *f = "\n", wire.Frame{Raw: buf[:end+2], Data: buf[len(field):end:end]}
+	return true
 }
 
 func (s *Framer) cut(raw []byte, f *wire.Frame) {
