@@ -2,7 +2,6 @@ package classifier
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -61,50 +60,22 @@ func NewLexicon(classes string) *Lexicon {
 	return l
 }
 
-// home returns the first slot that key may be in, and the bits that it would have there.
-func home(key normal.Key) (slot, check uint32) {
-	hash := uint64(key^key>>29) * 0xBF58476D1CE4E5B9
-	return uint32(hash >> (64 - slotBits)), uint32(hash>>14) &^ tokenMask
-}
-
-func (l *Lexicon) entry(slot uint32) uint32 { return binary.LittleEndian.Uint32(l[slot*slotBytes:]) }
-
-// findAll sets tokens to the classes of keys. It first loads many home slots
-// without a branch, so that the waits for memory overlap.
-func (l *Lexicon) findAll(tokens []Token, keys []normal.Key) {
-	for len(keys) > 0 {
-		some := keys[:min(len(keys), 64)]
-		var elsewhere uint64
-		for i, key := range some {
-			slot, check := home(key)
-			entry := l.entry(slot)
-			tokens[i] = Token(entry & tokenMask)
-			elsewhere |= bit(entry != 0) & bit(entry&^tokenMask != check) << (i & 63)
-		}
-		for ; elsewhere != 0; elsewhere &= elsewhere - 1 {
-			i := bits.TrailingZeros64(elsewhere)
-			_, _, tokens[i] = l.probe(some[i])
-		}
-		tokens, keys = tokens[len(some):], keys[len(some):]
-	}
-}
-
-// bit compiles to no branch.
-func bit(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // probe returns the slot that holds key or is free for it, and the token there.
 func (l *Lexicon) probe(key normal.Key) (slot, check uint32, found Token) {
-	for slot, check = home(key); ; slot = (slot + 1) % (1 << slotBits) {
-		entry := l.entry(slot)
+	hash := uint64(key^key>>29) * 0xBF58476D1CE4E5B9
+	slot, check = uint32(hash>>(64-slotBits)), uint32(hash>>14)&^tokenMask
+	for ; ; slot = (slot + 1) % (1 << slotBits) {
+		entry := binary.LittleEndian.Uint32(l[slot*slotBytes:])
 		if entry&^tokenMask == check || entry == 0 {
 			return slot, check, Token(entry & tokenMask)
 		}
 	}
+}
+
+// find returns the class of a word, or padding if it has none.
+func (l *Lexicon) find(key normal.Key) Token {
+	_, _, found := l.probe(key)
+	return found
 }
 
 // guess returns a token for a word that has no class: its shape, or the class
@@ -125,14 +96,12 @@ func (l *Lexicon) guess(word string, key normal.Key, letters int) Token {
 			return identifier
 		}
 	}
-	var stems [longestEnding]normal.Key
-	var tokens [longestEnding]Token
-	n := max(0, min(longestEnding, letters-shortestStem))
-	normal.Stems(stems[:n], word, key)
-	l.findAll(tokens[:], stems[:n])
-	for _, token := range tokens {
-		if token != padding {
-			return token
+	var space [longestEnding]normal.Key
+	stems := space[:max(0, min(longestEnding, letters-shortestStem))]
+	normal.Stems(stems, word, key)
+	for _, key := range stems {
+		if found := l.find(key); found != padding {
+			return found
 		}
 	}
 	return fallback

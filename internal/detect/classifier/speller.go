@@ -21,12 +21,7 @@ const (
 // invisible characters, or the characters of a script written without spaces.
 type speller struct {
 	fragments [maxFragments]normal.Word
-	classes   [maxFragments]Token
 	count     int
-	// joins holds from firstJoin[i] on the keys of fragment i, of it and the next, and so on.
-	joins       [maxFragments * longestSpelled]normal.Key
-	joinClasses [maxFragments * longestSpelled]Token
-	firstJoin   [maxFragments + 1]int
 	// best holds the cheapest reading of the fragments from each one on.
 	best [maxFragments + 1]reading
 }
@@ -44,9 +39,9 @@ func isFragment(w *normal.Word) bool {
 
 func touches(gap normal.Marks) bool { return gap&^normal.Invisible == 0 }
 
-// add appends w, whose class is token, and reports whether the run is full.
-func (p *speller) add(w *normal.Word, token Token) bool {
-	p.fragments[p.count], p.classes[p.count] = *w, token
+// add appends w, and reports whether the run is full.
+func (p *speller) add(w *normal.Word) bool {
+	p.fragments[p.count] = *w
 	p.count++
 	return p.count == maxFragments
 }
@@ -57,17 +52,27 @@ func (s *Splitter) spell() {
 	run := p.fragments[:p.count]
 	p.count = 0
 	if len(run) == 1 {
-		s.addWord(&run[0], p.classes[0])
+		s.addWord(&run[0], s.lexicon.find(run[0].Key))
 		return
 	}
-	p.lookUpJoins(s.lexicon, run, letterSpacing(s.text, run))
+	spacing := letterSpacing(s.text, run)
 	p.best[len(run)] = reading{}
 	for i := len(run) - 1; i >= 0; i-- {
 		best := reading{cost: unknownCost + p.best[i+1].cost, next: i + 1}
-		for n, token := range p.joinClasses[p.firstJoin[i]:p.firstJoin[i+1]] {
-			if token != padding {
-				if cost := wordCost + bits.Len16(uint16(token)) + p.best[i+n+1].cost; cost < best.cost {
-					best = reading{cost, token, i + n + 1}
+		longest := longestSpelled
+		if run[i].Solo && run[i].End-run[i].Start == len("字") {
+			longest = longestUnspaced
+		}
+		var key normal.Key
+		for j := i; j < min(len(run), i+longest); j++ {
+			w := &run[j]
+			if j > i && !touches(w.Before) && w.Start-run[j-1].End != spacing {
+				break
+			}
+			key = key.Join(w.Key, w.Letters)
+			if token := s.lexicon.find(key); token != padding {
+				if cost := wordCost + bits.Len16(uint16(token)) + p.best[j+1].cost; cost < best.cost {
+					best = reading{cost, token, j + 1}
 				}
 			}
 		}
@@ -78,30 +83,6 @@ func (s *Splitter) spell() {
 		w.End, w.After, w.Digits = last.End, last.After, w.Digits || last.Digits
 		s.addWord(w, p.best[i].token)
 	}
-}
-
-// lookUpJoins finds the class of each word that fragments of run could make.
-func (p *speller) lookUpJoins(lexicon *Lexicon, run []normal.Word, spacing int) {
-	n, limit := 0, 0
-	for i := range run {
-		for limit = max(limit, i+1); limit < len(run) && (touches(run[limit].Before) || run[limit].Start-run[limit-1].End == spacing); {
-			limit++
-		}
-		longest := longestSpelled
-		if run[i].Solo && run[i].End-run[i].Start == len("字") {
-			longest = longestUnspaced
-		}
-		p.firstJoin[i] = n
-		var key normal.Key
-		joined := run[i:min(limit, i+longest)]
-		for j := range joined {
-			key = key.Join(joined[j].Key, joined[j].Letters)
-			p.joins[n] = key
-			n++
-		}
-	}
-	p.firstJoin[len(run)] = n
-	lexicon.findAll(p.joinClasses[:n], p.joins[:n])
 }
 
 // letterSpacing returns the width of the gap between the letters of a word, if

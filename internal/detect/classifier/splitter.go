@@ -52,8 +52,6 @@ type Splitter struct {
 	reader  normal.BatchReader
 	// unread is what is left of the latest batch.
 	unread  []normal.Word
-	keys    [normal.BatchWords]normal.Key
-	classes [normal.BatchWords]Token
 	speller speller
 	seen    [tokenMask + 1]sighting
 	// open is the piece being read, and known counts its words that have a class.
@@ -112,18 +110,13 @@ func (s *Splitter) end() {
 
 // take reads a batch of words until the page is full, and returns the rest.
 func (s *Splitter) take(words []normal.Word) []normal.Word {
-	tokens := s.classes[:len(words)]
 	for i := range words {
-		s.keys[i] = words[i].Key
-	}
-	s.lexicon.findAll(tokens, s.keys[:len(words)])
-	for i, token := range tokens {
 		w := &words[i]
 		if s.pageIsFull() {
 			return words[i:]
 		}
 		if isFragment(w) {
-			if s.speller.add(w, token) {
+			if s.speller.add(w) {
 				s.spell()
 			}
 			continue
@@ -131,6 +124,7 @@ func (s *Splitter) take(words []normal.Word) []normal.Word {
 		if s.speller.count > 0 {
 			s.spell()
 		}
+		token := s.lexicon.find(w.Key)
 		// Most words need none of addWord's care.
 		if n := len(s.Tokens) - s.open.From; w.Before == normal.Space && token != padding && n > 0 && n < pieceTokens && !w.Digits {
 			s.Tokens, s.open.End = append(s.Tokens, token), w.End

@@ -99,13 +99,14 @@ func (s *Scout) mayBeGlued(w *Word) bool {
 	var g segmenter
 	split := g.split(s.words, word)
 	return split.streak >= 4 || split.streak == 3 && split.unknown == 0 ||
-		split.telling > 0 && digits == 0 && humps*12 <= len(word) && (w.Before|w.After)&^prose == 0 && s.lacksSpaces(w)
+		split.telling > 0 && digits == 0 && humps*12 <= len(word) && (w.Before|w.After)&^prose == 0 && s.amidGluedText(w)
 }
 
-// lacksSpaces reports whether no space is near w, as one would be near a compound.
-func (s *Scout) lacksSpaces(w *Word) bool {
+// amidGluedText reports whether w stands among letters without spaces, as a compound does not.
+func (s *Scout) amidGluedText(w *Word) bool {
 	const reach = 24
-	return !strings.Contains(s.text[max(0, w.Start-reach):min(len(s.text), w.End+reach)], " ")
+	near := s.text[max(0, w.Start-reach):min(len(s.text), w.End+reach)]
+	return !strings.Contains(near, " ") && isVaried(near)
 }
 
 // partLetters returns [Payload.Letters] for passage.
@@ -138,7 +139,7 @@ var leetLetters = strings.NewReplacer("0", "o", "1", "i", "3", "e", "4", "a", "5
 
 // respell returns passage with spaced letters joined, invisible characters
 // between letters dropped, leetspeak in letters, and glued words parted. glued
-// says that passage is mostly such words, and no noise.
+// says that passage has a sentence of such words or is mostly those, and is no noise.
 func (d *dictionary) respell(passage string, leet bool) (text string, glued bool) {
 	joined := joinLetters(passage)
 	// Where there are spaces, a word that is not in the list is more likely rare than glued.
@@ -146,6 +147,8 @@ func (d *dictionary) respell(passage string, leet bool) (text string, glued bool
 	var b strings.Builder
 	var g segmenter
 	b.Grow(len(joined) + len(joined)/4)
+	const sentenceWords = 7
+	hasSentence := false
 	copied, long, letters, telling := 0, 0, 0, 0
 	for r := NewReader(joined); r.Next(); {
 		w := &r.Word
@@ -163,6 +166,7 @@ func (d *dictionary) respell(passage string, leet bool) (text string, glued bool
 			if w.Letters >= minGlued/2 && !w.Digits {
 				long, letters, telling = long+len(word), letters+w.Letters, telling+split.telling
 			}
+			hasSentence = hasSentence || split.streak >= sentenceWords
 			if split.streak >= 3 || split.unknown == 0 {
 				for _, cut := range split.cuts {
 					b.WriteString(word[from:cut])
@@ -174,7 +178,7 @@ func (d *dictionary) respell(passage string, leet bool) (text string, glued bool
 		b.WriteString(word[from:])
 	}
 	b.WriteString(joined[copied:])
-	return b.String(), unspaced && 2*long > len(passage) && 6*telling >= letters && isVaried(passage)
+	return b.String(), unspaced && (hasSentence || 2*long > len(passage)) && 6*telling >= letters && isVaried(passage)
 }
 
 // isVaried reports whether text has as many different letters as a sentence has.
