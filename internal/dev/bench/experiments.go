@@ -59,7 +59,7 @@ func againstEcho(share float64) func(*bench, context.Context, *experiment) ([]ro
 		echo, filter := contenders[1], contenders[2]
 		return []row{{
 			work: e.description, format: "%.2f of echo", goal: atLeast(share), values: filter.ratiosTo(echo, throughput),
-			note: fmt.Sprintf("CPU %s, echo %s", filter.cpu(), echo.cpu()),
+			note: fmt.Sprintf("CPU %s, echo %s; %.2f by all CPU", filter.cpu(), echo.cpu(), median(echo.ratiosTo(filter, totalTime))),
 		}}, nil
 	}
 }

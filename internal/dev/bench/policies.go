@@ -57,7 +57,7 @@ func (b *bench) manyPolicies(ctx context.Context, _ *experiment) (rows []row, er
 	return []row{{
 		work:   fmt.Sprintf("a chat with %d policies loaded, %d of them selected", b.policies, selectedPolicies),
 		format: "%.2f of 3 loaded", goal: atLeast(0.9), values: many.ratiosTo(few, throughput),
-		note: fmt.Sprintf("CPU %s, with 3 %s", many.cpu(), few.cpu()),
+		note: fmt.Sprintf("CPU %s, with 3 %s; %.2f by all CPU", many.cpu(), few.cpu(), median(few.ratiosTo(many, totalTime))),
 	}}, nil
 }
 

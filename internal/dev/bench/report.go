@@ -15,6 +15,9 @@ const ms = float64(time.Millisecond)
 func throughput(s sample) float64    { return s.perSecond }
 func processorTime(s sample) float64 { return float64(s.processorCPU) / ms }
 
+// totalTime bounds throughput on a saturated machine, and other work disturbs it less.
+func totalTime(s sample) float64 { return float64(s.loadCPU+s.envoyCPU+s.processorCPU) / ms }
+
 // report prints one comparison. Its ratios are to the first contender.
 func report(out io.Writer, contenders []*contender) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,7 +31,9 @@ type sample struct {
 	perSecond              float64
 	p50, p99               time.Duration
 	envoyCPU, processorCPU time.Duration
-	processorResident      int
+	// loadCPU is that of the client and the upstream.
+	loadCPU           time.Duration
+	processorResident int
 }
 
 // keepBusy repeats a step on each connection for d, and at least once. It returns
@@ -59,7 +62,7 @@ func keepBusy(ctx context.Context, connections int, d time.Duration, step func(c
 func (t *target) measure(ctx context.Context, w *workload, connections int, d time.Duration) (sample, error) {
 	envoyBefore, _ := usage(t.stack.Envoy)
 	processorBefore, _ := usage(t.stack.Filter)
-	started := time.Now()
+	loadBefore, started := ownCPU(), time.Now()
 	latencies, err := keepBusy(ctx, connections, d, func(ctx context.Context, reply *bytes.Buffer) (time.Duration, error) {
 		sent := time.Now()
 		err := t.exchange(ctx, w, reply)
@@ -79,8 +82,15 @@ func (t *target) measure(ctx context.Context, w *workload, connections int, d ti
 		p99:               latencies[n*99/100],
 		envoyCPU:          (envoyAfter - envoyBefore) / time.Duration(n),
 		processorCPU:      (processorAfter - processorBefore) / time.Duration(n),
+		loadCPU:           (ownCPU() - loadBefore) / time.Duration(n),
 		processorResident: resident,
 	}, nil
+}
+
+func ownCPU() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // Only bad arguments make it fail.
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
 func usage(p *stack.Process) (cpu time.Duration, residentBytes int) {
