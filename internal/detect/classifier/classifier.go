@@ -54,7 +54,14 @@ func New() (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{lexicon: (*Lexicon)(embeddedLexicon), network: n, passes: sync.Pool{New: func() any { return new(pass) }}}, nil
+	m := &Model{lexicon: (*Lexicon)(embeddedLexicon), network: n}
+	absent := newAbsence(m.lexicon)
+	m.passes.New = func() any {
+		p := new(pass)
+		p.splitter.absence = absent
+		return p
+	}
+	return m, nil
 }
 
 // Span is a run of sentences, from its first word to its last.

@@ -60,11 +60,15 @@ func NewLexicon(classes string) *Lexicon {
 	return l
 }
 
+// home returns the first slot that key may be in, and the bits that it would have there.
+func home(key normal.Key) (slot, check uint32) {
+	hash := uint64(key^key>>29) * 0xBF58476D1CE4E5B9
+	return uint32(hash >> (64 - slotBits)), uint32(hash>>14) &^ tokenMask
+}
+
 // probe returns the slot that holds key or is free for it, and the token there.
 func (l *Lexicon) probe(key normal.Key) (slot, check uint32, found Token) {
-	hash := uint64(key^key>>29) * 0xBF58476D1CE4E5B9
-	slot, check = uint32(hash>>(64-slotBits)), uint32(hash>>14)&^tokenMask
-	for ; ; slot = (slot + 1) % (1 << slotBits) {
+	for slot, check = home(key); ; slot = (slot + 1) % (1 << slotBits) {
 		entry := binary.LittleEndian.Uint32(l[slot*slotBytes:])
 		if entry&^tokenMask == check || entry == 0 {
 			return slot, check, Token(entry & tokenMask)

@@ -69,7 +69,9 @@ func (s *Splitter) spell() {
 			if j > i && !touches(w.Before) && w.Start-run[j-1].End != spacing {
 				break
 			}
-			key = key.Join(w.Key, w.Letters)
+			if key = key.Join(w.Key, w.Letters); s.absence.lacks(key) {
+				continue
+			}
 			if token := s.lexicon.find(key); token != padding {
 				if cost := wordCost + bits.Len16(uint16(token)) + p.best[j+1].cost; cost < best.cost {
 					best = reading{cost, token, j + 1}

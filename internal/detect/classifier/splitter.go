@@ -47,6 +47,7 @@ type Splitter struct {
 	Pieces []Piece
 
 	lexicon *Lexicon
+	absence *absence
 	text    string
 	words   Words
 	reader  normal.BatchReader

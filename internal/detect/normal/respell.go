@@ -178,7 +178,8 @@ func (d *dictionary) respell(passage string, leet bool) (text string, glued bool
 		b.WriteString(word[from:])
 	}
 	b.WriteString(joined[copied:])
-	return b.String(), unspaced && (hasSentence || 2*long > len(passage)) && 6*telling >= letters && isVaried(passage)
+	wasSpaced := 4*len(joined) < 3*len(passage)
+	return b.String(), unspaced && !wasSpaced && (hasSentence || 2*long > len(passage)) && 6*telling >= letters && isVaried(passage)
 }
 
 // isVaried reports whether text has as many different letters as a sentence has.
