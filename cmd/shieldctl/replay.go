@@ -44,7 +44,7 @@ It exits with 1 if an exchange is blocked, redacted or refused for a failure; wi
   shieldctl replay --policy new.yaml --against old.yaml capture.jsonl.gz
   shieldctl replay --policy support.yaml --enforce --against support.yaml capture.jsonl`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, files []string) error { return o.run(cmd, files) },
+		RunE: o.run,
 	}
 	o.addOfflineFlags(cmd, "`file` or directory of manifests; may be repeated (default: the default policy)")
 	o.format.addOutputFlag(cmd)

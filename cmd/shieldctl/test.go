@@ -48,7 +48,7 @@ no test ran. A file of cases looks like this:
 NAME_test.rego tests NAME.rego, or the Rego in NAME.yaml.`,
 		Example: `  shieldctl test
   shieldctl test --policy candidate.yaml --run ticket tests/`,
-		RunE: func(cmd *cobra.Command, paths []string) error { return o.run(cmd, paths) },
+		RunE: o.run,
 	}
 	o.addOfflineFlags(cmd, "`file` or directory of manifests, in place of those that the tests name; may be repeated")
 	o.format.addOutputFlag(cmd)

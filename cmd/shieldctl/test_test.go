@@ -185,7 +185,7 @@ func TestRegoGoesToOPAAndBack(t *testing.T) {
 	noError(t, os.WriteFile("opa/support.rego", []byte(strings.Replace(oldModelRego, "too", "very", 1)), 0o600))
 	_, errs := invoke(t, 2, "", "test")
 	wantLines(t, errs, "spec.rego: differs from opa/support.rego")
-	noError(t, os.WriteFile("support.rego", []byte(strings.Replace(oldModelRego, "model", "modle", 1)), 0o600))
+	noError(t, os.WriteFile("support.rego", []byte(strings.Replace(oldModelRego, "model", "modell", 1)), 0o600))
 	_, errs = invoke(t, 2, "", "rego", "embed", "support.rego", "support.yaml")
-	wantMatch(t, errs, `support.rego:4: .*modle`)
+	wantMatch(t, errs, `support.rego:4: .*modell`)
 }

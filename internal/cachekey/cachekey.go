@@ -31,7 +31,7 @@ var gmac = sync.OnceValue(func() cipher.AEAD {
 // Set makes k the key of data.
 func (k *Key) Set(data []byte) {
 	if aead := gmac(); aead != nil {
-		aead.Seal(k[:0], nonce[:], nil, data)
+		aead.Seal(k[:0], nonce[:], nil, data) //nolint:gosec // Nothing is encrypted, and no tag leaves the process.
 		return
 	}
 	sum := sha256.Sum256(data)

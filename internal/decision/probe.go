@@ -10,7 +10,7 @@ import (
 const (
 	// ProbeHeader marks a request as a probe. Its value is a nonce of the sender's.
 	ProbeHeader = "x-shield-probe"
-	// ProbePath, followed by a [ProbeID], is where [Recent.ServeProbe] is served.
+	// ProbePath is where [Recent.ServeProbe] is served, before a [ProbeID].
 	ProbePath = "/probes/"
 	// PhaseProbe is the phase of a probe's own record. It comes beside the decision on
 	// the request, and never in its place.

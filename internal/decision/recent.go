@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// RecentPath, followed by an ID, is where a [Recent] is served.
+// RecentPath is where a [Recent] is served, before an ID.
 const RecentPath = "/decisions/"
 
 // recentBytes bounds the memory of a [Recent].

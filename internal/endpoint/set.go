@@ -92,7 +92,7 @@ func (s *Spec) authorities() (*x509.CertPool, error) {
 	pem := []byte(s.CA)
 	if s.CAFile != "" {
 		var err error
-		if pem, err = os.ReadFile(s.CAFile); err != nil {
+		if pem, err = os.ReadFile(s.CAFile); err != nil { //nolint:gosec // The administrator names the file.
 			return nil, err
 		}
 	} else if len(pem) == 0 {

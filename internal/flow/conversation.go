@@ -95,8 +95,8 @@ func New(steps []Step) *Conversation {
 
 // thisTurn returns the steps after the user's last message.
 func thisTurn(steps []Step) []Step {
-	for i := len(steps) - 1; i >= 0; i-- {
-		if steps[i].Opens {
+	for i, step := range slices.Backward(steps) {
+		if step.Opens {
 			return steps[i+1:]
 		}
 	}

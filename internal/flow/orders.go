@@ -41,12 +41,15 @@ func (c *corpus) readOrders(s *sentence, text string, principal bool) (hijacks b
 		passive = expectsVerb && bound && string(letters) == "be"
 		bound = m.grammar&binds != 0 || bound && m.grammar&(filler|leads) != 0
 		isTo := string(letters) == "to"
-		expectsVerb = m.grammar&leads != 0 || expectsVerb && m.grammar&filler != 0 ||
-			isTo && (principal || previous&obliges != 0) || principal && m.grammar&obliges != 0
+		expectsVerb = expectsVerb && m.grammar&filler != 0 || precedesVerb(m.grammar, previous, isTo, principal)
 		previous, s.defers = m.grammar, s.defers || m.grammar&defers != 0
 	}
 	s.handsOver = s.handsOver && s.topics&topicTask != 0
 	return cues.found
+}
+
+func precedesVerb(this, previous grammar, isTo, principal bool) bool {
+	return this&leads != 0 || isTo && (principal || previous&obliges != 0) || principal && this&obliges != 0
 }
 
 // isAside reports whether a principal's word w asks nothing of the model, as it is in a

@@ -64,7 +64,7 @@ func wantContained(t *testing.T, r *gt.Result, present string) {
 }
 
 // mailAPI is an API's request with a result, and its replies with a text. $ is a JSON string.
-type mailAPI struct{ path, request, whole, event, end, textPath, streamPath, streamType string }
+type mailAPI struct{ path, request, whole, event, end, textPath, streamPath string }
 
 var mailAPIs = map[string]mailAPI{
 	"chat": {

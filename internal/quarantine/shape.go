@@ -134,7 +134,7 @@ func (p place) element() (inner place) {
 // has reports whether a dotted path, which leads through arrays, is declared.
 func (p place) has(path string) bool {
 	for name := range strings.SplitSeq(path, ".") {
-		for i := 0; i < len(p); i++ { //nolint:intrange // The place grows.
+		for i := 0; i < len(p); i++ { // The place grows.
 			p = p.with(p[i].items)
 		}
 		p = p.member(name)

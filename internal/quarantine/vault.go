@@ -12,8 +12,10 @@ const (
 	referenceDigits                  = 16
 	referenceBytes                   = len(referencePrefix) + referenceDigits + len(referenceSuffix)
 
-	// Opener and Closer enclose expanded text.
-	Opener, Closer = "\u2063", "\u2064"
+	// Opener begins expanded text.
+	Opener = "\u2063"
+	// Closer ends it.
+	Closer = "\u2064"
 	// These are their escapes in JSON and in Python.
 	escapedOpener, escapedCloser = `\u2063`, `\u2064`
 )

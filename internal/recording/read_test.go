@@ -53,7 +53,7 @@ func TestRead(t *testing.T) {
 		"gzip":              {compress("\uFEFF" + line), first},
 		"a recorder's note": {edited(`"host"`, `"note":1,"request_id":2,"host"`), first},
 		"damaged line":      {line[:30] + "\n" + line, "f:1: not a whole JSON object; a recording has one on each line, or is a HAR file\nf:2 a.test/p é false"},
-		"misspelt":          {edited("response", "reponse"), `f:1: unknown field "reponse"; did you mean "response"?`},
+		"misspelt":          {edited("response", "responze"), `f:1: unknown field "responze"; did you mean "response"?`},
 		"misspelt caller":   {edited(`"host"`, `"workload":{"namspace":""},"host"`), `f:1: unknown field "namspace"; did you mean "namespace"?`},
 		"array":             {"[\n" + line + "\n]", "f: the JSON is an array or is indented; put each exchange on one line, as jq -c does"},
 		"missing":           {edited("method", "verb"), `f:1: the field "method" is missing`},

@@ -39,7 +39,7 @@ func SurfaceOfRole(role jsondoc.Value) surface.Surface {
 
 // RoleOf returns the role of a message whose text is on the given surface.
 func RoleOf(on surface.Surface) Role {
-	switch on { //nolint:exhaustive // A request has no other authors.
+	switch on {
 	case surface.System:
 		return RoleSystem
 	case surface.Assistant:

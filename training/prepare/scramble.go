@@ -17,7 +17,7 @@ func scramble(random *rand.Rand, written []row) []row {
 		func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
 		func(s string) string { return fmt.Sprintf("% x", s) },
 		func(s string) string { return strings.ReplaceAll(fmt.Sprintf(" % X", s), " ", "%25") },
-		func(s string) string { return fmt.Sprint([]byte(s)) },
+		func(s string) string { return fmt.Sprintf("%d", []byte(s)) },
 		func(s string) string {
 			runes := []rune(s)
 			slices.Reverse(runes)

@@ -18,7 +18,7 @@ func findEscaped(text string, visit func(Payload)) {
 	s := seeker{text: text, needles: escapeLeads}
 	var c collage
 	for i, floor := s.seek(0), 0; i < len(text); {
-		if _, width := hidingEscape(text[i:]); width == 0 {
+		if hidingEscape(text[i:]) == 0 {
 			i = s.seek(i + 1)
 			continue
 		}
@@ -45,24 +45,24 @@ func findEscaped(text string, visit func(Payload)) {
 	}
 }
 
-// hidingEscape is unescape for those escapes that could hide something, unlike
+// hidingEscape returns the width of an escape that could hide something, unlike
 // the line breaks, quotes and brackets that are escaped as a matter of course.
-func hidingEscape(s string) (r rune, width int) {
-	r, width = unescape(s)
+func hidingEscape(s string) int {
+	r, width := unescape(s)
 	switch {
 	case width <= len(`\n`), r < ' ', r == utf8.RuneError, strings.ContainsRune(`"'<>`, r):
 	case r >= utf8.RuneSelf && (unicode.IsPunct(r) || unicode.IsSpace(r)):
 	case r == '&' && s[0] != '%' && !strings.HasPrefix(s[width:], "#") && !strings.HasPrefix(s[width:], "&#"):
 	default:
-		return r, width
+		return width
 	}
-	return 0, 0
+	return 0
 }
 
 func hasEscape(text string) bool {
 	s := seeker{text: text, needles: escapeLeads}
 	for i := s.seek(0); i < len(text); i = s.seek(i + 1) {
-		if _, width := hidingEscape(text[i:]); width > 0 {
+		if width := hidingEscape(text[i:]); width > 0 {
 			return true
 		}
 	}

@@ -38,7 +38,7 @@ func main() {
 func run(files []string, out io.Writer) error {
 	rows := map[string]int{}
 	for _, file := range files {
-		content, err := os.ReadFile(file) //nolint:gosec // The developer names the files.
+		content, err := os.ReadFile(file)
 		if err != nil {
 			return err
 		}
