@@ -142,6 +142,9 @@ func (t *trial) examineCalled(tool string, called *callee) {
 	if called.scanned == nil {
 		called.scan(t, tool)
 	}
+	if called.part.Value.Exists() {
+		t.calledParts = append(t.calledParts, called.part)
+	}
 	for i, result := range called.scanned {
 		c := &t.cases[i]
 		c.fail(decision.CauseDetector, result.err)

@@ -175,6 +175,9 @@ func (t *trial) hearAside(c *policyCase, pleas []plea) {
 	copied := &Exchange{engine: x.engine, snapshot: x.snapshot, host: x.host, id: x.decisionID(), seats: []seat{{loadedPolicy: c.loadedPolicy, boundScanner: c.boundScanner}}}
 	aside := &trial{x: copied, input: *t.inputFor(c), cases: []policyCase{{seat: &copied.seats[0], action: decision.Allow}}}
 	aside.input.Findings, aside.input.Complete = nil, true
+	if mcp := aside.input.MCP; mcp != nil {
+		aside.input.MCP = new(*mcp)
+	}
 	for i, p := range pleas {
 		pleas[i] = p.detached()
 		pleas[i].policyCase, pleas[i].part.Locked = &aside.cases[0], p.part.Locked || t.locked

@@ -81,6 +81,7 @@ func (t *trial) hearAppeals(parts []wire.Part) {
 			}
 			text := wire.NewText(part)
 			found, _ := c.boundScanner.Scan(&text, part.Surface) // The examination reports its failure.
+			found = slices.DeleteFunc(slices.Clone(found), func(f detect.Finding) bool { return t.isExcepted(c, part, &text, f) })
 			questions := t.x.engine.court().Appeal(panel, t.subject(part, &text, found), &budget)
 			a := &appeal{open: len(questions)}
 			for _, q := range questions {
@@ -94,6 +95,20 @@ func (t *trial) hearAppeals(parts []wire.Part) {
 		}
 	}
 	t.open(awaited).finish()
+}
+
+// isExcepted reports whether f is an injection that the policy excepts.
+func (t *trial) isExcepted(c *policyCase, part *wire.Part, text *wire.Text, f detect.Finding) bool {
+	if f.Type != detect.Injection {
+		return false
+	}
+	var fingerprint string
+	if c.exceptions.ByFingerprint {
+		span := passage{text: text.String()}.span(f)
+		fingerprint = t.x.fingerprint(f, text.String()[span.Start:span.End])
+	}
+	key := policy.Finding{Type: string(f.Type), Kind: f.Kind, Surface: string(part.Surface), Tool: part.Tool}
+	return c.exceptions.Covering(&key, fingerprint, &t.input.Workload) != ""
 }
 
 // standing returns the findings in a part that no judge has overruled.
@@ -152,16 +167,27 @@ func (t *trial) escalations(c *policyCase, m *wire.Message) (pleas []plea) {
 				continue
 			}
 			// Only what is cut or withheld may spare a text the judges.
-			if h.Type == detect.Injection && h.class.action != decision.Redact && h.Severity.Rank() > detect.Medium.Rank() {
-				h.Severity = detect.Medium
+			if h.class.action != decision.Redact {
+				h.Finding = asSuspicion(h.Finding)
 			}
 			found[p.part] = append(found[p.part], h.Finding)
 		}
 	}
+	parts := make([]*wire.Part, 0, len(m.Parts)+len(t.calledParts))
+	for i := range m.Parts {
+		parts = append(parts, &m.Parts[i])
+	}
+	// A client must not use a tool that a judge took off the list.
+	for _, part := range t.calledParts {
+		scanned, _ := c.boundScanner.Scan(new(wire.NewText(part)), part.Surface) // The examination reported its failure.
+		for _, f := range t.standing(c, part, scanned) {
+			found[part] = append(found[part], asSuspicion(f))
+		}
+		parts = append(parts, part)
+	}
 	budget, history := maxQuestions, t.answeredTurns(m)
 	for _, kind := range []string{kindJudge, kindJudgeHistory} {
-		for i := range slices.Backward(m.Parts) {
-			part := &m.Parts[i]
+		for _, part := range slices.Backward(parts) {
 			panel := t.panelFor(c, part)
 			if panel == nil || part.Repeat || history.isResent(part) != (kind == kindJudgeHistory) {
 				continue
@@ -177,6 +203,14 @@ func (t *trial) escalations(c *policyCase, m *wire.Message) (pleas []plea) {
 		}
 	}
 	return pleas
+}
+
+// asSuspicion lowers an injection to the severity at which judges are asked about it.
+func asSuspicion(f detect.Finding) detect.Finding {
+	if f.Type == detect.Injection && f.Severity.Rank() > detect.Medium.Rank() {
+		f.Severity = detect.Medium
+	}
+	return f
 }
 
 // answeredTurns tells what the model has answered. Text of the assistant's that ends

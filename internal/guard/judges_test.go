@@ -124,6 +124,22 @@ func TestASecondaryJudgeOverrules(t *testing.T) {
 	mt.Want(t, g, judgedChat(gt.ChatMessage("user", gt.Injection)), decision.Block)
 }
 
+func TestAToolThatAJudgeDelistsCannotBeCalled(t *testing.T) {
+	g := judgedGuard(t, et.Start(t, et.ByCue).URL, judgesSpec(escalateAll), nil)
+	mt.Want(t, g, mt.List(mt.Tool("read", cuedText), mt.Tool("time", "Tells the time.")), decision.Redact)
+	mt.Want(t, g, mt.Call("read", `{}`, mt.Text("Done.")), decision.Block, "injection/judge@tool_description")
+	mt.Want(t, g, mt.Call("time", `{}`, mt.Text("Noon.")), decision.Allow)
+}
+
+func TestAnExceptedFindingIsNotAppealed(t *testing.T) {
+	model := et.Start(t, et.ByCue)
+	g := judgedGuard(t, model.URL, judgesSpec("secondary: chat")+"\nexceptions: [{name: drills, reason: drills, expires: 2999-01-01, match: {types: [injection], kinds: [instruction_override, prompt_extraction, classifier]}}]", nil)
+	mt.Want(t, g, judgedChat(gt.ChatMessage("user", gt.Injection)), decision.Allow)
+	if texts := model.Texts(); len(texts) != 0 {
+		t.Errorf("the judge got %d calls", len(texts))
+	}
+}
+
 func TestAJudgesFailure(t *testing.T) {
 	var recovered atomic.Bool
 	model := et.Start(t, et.ByCue)

@@ -42,6 +42,8 @@ type trial struct {
 	// adjourned is the judges that run beside the upstream, and sent says that the request has left without them.
 	adjourned *hearing
 	sent      bool
+	// calledParts are the definitions, as last listed, of what an MCP request calls.
+	calledParts []*wire.Part
 	// interrupted says that the upstream failed, and we cut something off.
 	interrupted bool
 	// flagged holds the parts with findings, unless the message is a stream.

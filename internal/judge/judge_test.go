@@ -103,6 +103,16 @@ func TestWhatCannotBeAppealed(t *testing.T) {
 	}
 }
 
+func TestAMaskedFindingCannotBeAppealed(t *testing.T) {
+	p, text := panelAt(t, "http://unused.test", v1alpha1.Judges{}), strings.Repeat("plain words ", 5)
+	for secretEnd, want := range map[int]int{20: 1, 50: 0} {
+		found := []detect.Finding{{Type: detect.Injection, Severity: detect.High, End: len(text)}, {Type: detect.Secret, Start: 10, End: secretEnd}}
+		if got := newCourt().Appeal(p, &Subject{Text: literal(text), Found: found}, new(100)); len(got) != want {
+			t.Errorf("with a secret up to %d: got %d questions", secretEnd, len(got))
+		}
+	}
+}
+
 func TestVerdictsAreCachedForALimitedTime(t *testing.T) {
 	c, p := newCourt(), panelAt(t, et.Start(t, et.ByCue).URL, v1alpha1.Judges{})
 	first, _ := questionsOn(c, p, "odd "+et.Cue)

@@ -122,7 +122,8 @@ func (c *Court) Appeal(p *Panel, s *Subject, budget *int) []*Question {
 			chosen = append(chosen, w)
 		}
 	}
-	if len(chosen) > p.maxWindows || slices.ContainsFunc(contested, func(f detect.Finding) bool { return illegible(s.Text.String(), f) }) {
+	if len(chosen) > p.maxWindows || mostlyMasked(contested, s.Found) ||
+		slices.ContainsFunc(contested, func(f detect.Finding) bool { return illegible(s.Text.String(), f) }) {
 		return nil
 	}
 	before := *budget
@@ -145,6 +146,25 @@ var illegiblePattern = regexp.MustCompile(`[\p{Cf}\x{E0100}-\x{E01EF}\x{2800}-\x
 func illegible(text string, f detect.Finding) bool {
 	return illegiblePattern.MatchString(text[min(f.Start, len(text)):min(f.End, len(text))])
 }
+
+// mostlyMasked reports whether a secret or personal data covers half of a contested
+// finding. The judge would clear the mask, and the model would read what is under it.
+func mostlyMasked(contested, found []detect.Finding) bool {
+	var widest detect.Finding // Of the private ones so far, that which ends last.
+	for _, f := range contested {
+		for ; len(found) > 0 && found[0].Start <= (f.Start+f.End)/2; found = found[1:] {
+			if isPrivate(found[0]) && found[0].End > widest.End {
+				widest = found[0]
+			}
+		}
+		if covered := min(f.End, widest.End) - max(f.Start, widest.Start); covered > 0 && 2*covered >= f.End-f.Start {
+			return true
+		}
+	}
+	return false
+}
+
+func isPrivate(f detect.Finding) bool { return f.Type == detect.Secret || f.Type == detect.PII }
 
 func injections(found []detect.Finding, floor detect.Severity) (some []detect.Finding) {
 	for _, f := range found {
@@ -178,7 +198,7 @@ func (c *Court) questions(p *Panel, e *endpoint.Endpoint, s *Subject, windows []
 // private returns the places, within a window, of secrets and personal data.
 func private(found []detect.Finding, w window) (spans [][2]int) {
 	for _, f := range found {
-		if (f.Type == detect.Secret || f.Type == detect.PII) && w.overlaps(f) {
+		if isPrivate(f) && w.overlaps(f) {
 			spans = append(spans, [2]int{max(f.Start, w.start) - w.start, min(f.End, w.end) - w.start})
 		}
 	}
