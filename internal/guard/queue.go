@@ -47,7 +47,7 @@ type queue struct {
 	spare       []*event
 	size, count int
 
-	out     []byte
+	out     outbox
 	started bool
 	// quietSince is when something last left, if events are waiting.
 	quietSince time.Time
@@ -64,7 +64,7 @@ func (q *queue) next() *event {
 func (q *queue) push(e *event) {
 	q.spare = q.spare[:len(q.spare)-1]
 	if e.frame.KeepAlive && q.quietFor(overtakeAfter) {
-		q.out = append(q.out, e.frame.Raw...)
+		q.out.add(e.frame.Raw)
 		q.recycle(e)
 		return
 	}
@@ -134,7 +134,7 @@ func (q *queue) forgetBurst(size int) {
 }
 
 func (q *queue) emit(raw []byte) {
-	q.out = append(q.out, raw...)
+	q.out.add(raw)
 	q.started = q.started || len(raw) > 0
 	q.quietSince = time.Time{}
 }
@@ -142,7 +142,7 @@ func (q *queue) emit(raw []byte) {
 // keepAlive keeps the client's connection from going idle during a long hold.
 func (q *queue) keepAlive() {
 	if q.quietFor(ownKeepAliveAfter) {
-		q.out = append(q.out, q.codec.KeepAlive()...)
+		q.out.add(q.codec.KeepAlive())
 		q.quietSince = time.Now().Add(-overtakeAfter)
 	} else if q.first != nil && q.quietSince.IsZero() {
 		q.quietSince = time.Now()

@@ -56,7 +56,6 @@ func (s *stream) write(plain []byte, end bool) {
 	} else {
 		s.rest = append(s.rest, plain...)
 	}
-	s.queue.out = slices.Grow(s.queue.out, len(plain))
 	defer s.queue.forgetBurst(len(plain))
 	limits := &s.x.engine.config.Limits
 	for len(s.rest) > 0 && !s.ended && !s.unread {
@@ -235,11 +234,7 @@ func (s *stream) refuse(r wire.Refusal) {
 }
 
 // take returns the bytes released since the last call.
-func (s *stream) take() []byte {
-	out := s.queue.out
-	s.queue.out = nil
-	return out
-}
+func (s *stream) take() []byte { return s.queue.out.take() }
 
 func (s *stream) held() int {
 	return len(s.rest) + s.queue.footprint() + s.channels.size + s.trial.callBytes
