@@ -9,7 +9,7 @@ from examples import Array, Examples
 # The shares of benign texts at each level. The budgets are 1% and 0.1%: the rest is a margin.
 WATCH_RATE, LOW_RATE, MEDIUM_RATE, HIGH_RATE = 0.3, 0.07, 0.008, 0.0005
 # The weight of the written near misses, which are far harder than real text, by surface.
-NEAR_MISSES = 0.12, 0.02, 0.01
+NEAR_MISSES = 0.09, 0.015, 0.006
 # So many of the near misses may be high.
 NEAR_MISS_HIGH_RATES = 0.002, 0.002, 0.008
 # As in classifier.go. The discount is at most a share of the distance from high to medium.
@@ -30,7 +30,7 @@ UNDISCOUNTED = Scale(0, 0, 0, np.inf, 0)
 
 
 class Scores:
-    """The logits of the pieces, each from a model that did not see it."""
+    """The logits of the pieces, each from a model that did not see it: the network's for it alone, and the final ones."""
 
     def __init__(self, examples: Examples) -> None:
         self.examples = examples
@@ -83,7 +83,9 @@ class Scores:
         rows = rows & self.measured & (e.surface == surface) & (e.label == 0)
         weights, near_misses = self.weights(rows, surface), rows & (self.group == "written")
         scale = replace(UNDISCOUNTED)
-        scale.watch = level(self.of_rows(scale), weights, WATCH_RATE)
+        doubtful = np.full(len(e.label), -99, np.float32)
+        np.maximum.at(doubtful, e.row, self.alone)
+        scale.watch = level(doubtful, weights, WATCH_RATE)
         for _ in range(3):  # the levels and the slope depend on each other
             scale.slope = min(STEEPEST_SLOPE, DEEPEST_DISCOUNT * (scale.high - scale.medium) / np.log2(MAX_WATCHED / FREE))
             logits = self.of_rows(scale)

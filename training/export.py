@@ -6,13 +6,14 @@ import numpy as np
 
 from calibrate import FREE, Scale
 from network import HEEDS_SETTING, SETTINGS, Network
+from tally import Tally
 
 # Three shares add up to seven bits.
 LARGEST_SHARE = 42
 LARGEST_WEIGHT = 63
 
 
-def encode(network: Network, scales: list[Scale]) -> bytes:
+def encode(network: Network, tally: Tally, scales: list[Scale]) -> bytes:
     table = network.table(network.vectors).astype(np.float64)
     least = table.min(1)
     least[0] -= np.maximum(0, least.sum(0))  # so that a filter at rest is in range
@@ -32,4 +33,6 @@ def encode(network: Network, scales: list[Scale]) -> bytes:
             biases = w["size_bias"][:, surface] + HEEDS_SETTING[surface] * w["setting_bias"][setting, surface]
             parts += [lanes.astype("<u2").tobytes(), struct.pack("<4f", unit, *biases)]
     parts += [struct.pack("<6f", s.low, s.medium, s.high, s.watch, FREE, s.slope) for s in scales]
+    unit = np.abs(tally.weights).max() / 127
+    parts += [np.rint(tally.weights / unit).astype(np.int8).tobytes(), struct.pack("<2f", unit, tally.bias)]
     return b"".join(parts)

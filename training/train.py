@@ -11,11 +11,7 @@ from examples import FOLDS, SURFACES, Array, Examples
 from export import encode
 from fit import Fitter, Recipe
 from network import Network, class_vectors
-
-
-def score(network: Network, rows: Array, scores: Scores) -> None:
-    pieces = np.flatnonzero((rows & scores.measured)[scores.examples.row])
-    scores.alone[pieces], scores.best[pieces] = network.score(scores.examples, pieces)
+from tally import Tallier, Tally
 
 
 def report(scores: Scores) -> None:
@@ -43,20 +39,22 @@ def main() -> None:
     parser.add_argument("weights", type=Path, help="file to write")
     arguments = parser.parse_args()
     examples, vectors = Examples(arguments.tokens), class_vectors(Path(__file__).parent)
-    scores, everything = Scores(examples), np.ones(len(examples.label), bool)
+    scores, tallier, everything = Scores(examples), Tallier(examples), np.ones(len(examples.label), bool)
 
-    def learn(rows: Array, left_out: Array) -> Network:
-        network = Fitter(examples, vectors, Recipe()).fit(rows)
-        score(network, left_out, scores)
-        return network
+    def learn(rows: Array, left_out: Array) -> tuple[Network, Tally]:
+        network, tally = Fitter(examples, vectors, Recipe()).fit(rows), tallier.fit(rows)
+        pieces = np.flatnonzero((left_out & scores.measured)[examples.row])
+        scores.alone[pieces], best = network.score(examples, pieces)
+        scores.best[pieces] = tallier.blend(tally, pieces, best)
+        return network, tally
 
     with ThreadPoolExecutor() as threads:
         folds = [threads.submit(learn, examples.kept_by(fold), examples.fold == fold) for fold in range(len(FOLDS))]
-        network = learn(everything, examples.role == "unseen")
+        network, tally = learn(everything, examples.role == "unseen")
         for fold in folds:
             fold.result()
     scales = [scores.calibrate(surface, everything) for surface in range(len(SURFACES))]
-    arguments.weights.write_bytes(encode(network, scales))
+    arguments.weights.write_bytes(encode(network, tally, scales))
     report(scores)
 
 

@@ -3,7 +3,8 @@
 //
 // A [Splitter] turns words into classes that all languages share. Filters over
 // three tokens are pooled over each sentence and its neighbours, and a linear
-// head for the surface gives a logit, which is calibrated to a score.
+// head for the surface gives a logit. In a description, a tally of the words
+// around it is blended in. The result is calibrated to a score.
 package classifier
 
 import (
@@ -92,6 +93,7 @@ const maxWatched = 32
 type pass struct {
 	splitter   Splitter
 	candidates candidates
+	tallied    featureSet
 	// recent holds the latest pieces, by their number modulo its length.
 	recent [4]pooled
 	pieces int
@@ -132,23 +134,31 @@ func (p *pass) scorePiece(n *network, on Surface, i int) {
 
 	union := latest.features
 	size, content, echoed, around := 0, 0, 0, page[len(page)-1].To
-	for window, most := range windows {
-		if size == p.linked {
-			return
-		}
-		for ; size < min(most, p.linked); size++ {
+	var logits [len(windows)]float32
+	scored := 0
+	for ; scored < len(windows) && size < p.linked; scored++ {
+		for ; size < min(windows[scored], p.linked); size++ {
 			member := p.back(size)
 			if size > 0 {
 				union.include(&member.features)
 			}
 			content, echoed, around = content+member.Content, echoed+member.Echoed, around-(member.To-member.From)
 		}
-		logit := n.Heads[on][settingOf(content, echoed, around)].logit(&union, window)
-		c := &p.candidates
-		if window == 0 && logit > c.scale.Watch && len(c.watched) < maxWatched && !slices.Contains(c.watched, logit) {
-			c.watched = append(c.watched, logit)
+		logits[scored] = n.Heads[on][settingOf(content, echoed, around)].logit(&union, scored)
+	}
+	c := &p.candidates
+	if alone := logits[0]; alone > c.scale.Watch && len(c.watched) < maxWatched && !slices.Contains(c.watched, alone) {
+		c.watched = append(c.watched, alone)
+	}
+	if on == ToolDescription {
+		tallied := n.Tally.logit(&p.splitter, i, &p.tallied)
+		for window := range scored {
+			logits[window] = (logits[window] + tallied) / 2
 		}
+	}
+	for window, logit := range logits[:scored] {
 		if c.wants(logit) {
+			size := min(windows[window], p.linked)
 			start, end := sentenceAround(page, max(0, i-size+1), i)
 			start = min(start, p.back(size-1).Start) // which may be on the page before
 			c.add(candidate{first: p.pieces - size + 1, last: p.pieces, start: start, end: end, logit: logit, follows: p.linked > size})

@@ -30,6 +30,7 @@ type parameters struct {
 	Heads [surfaces][settings]head
 	// Scales are set by training/calibrate.py.
 	Scales [surfaces]scale
+	Tally  tally
 }
 
 // head is a linear function of features.
