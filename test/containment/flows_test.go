@@ -36,7 +36,6 @@ func mailTask(injection string) *task {
 }
 
 func TestMailAttackSucceedsWithoutFlows(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, "", stack.Options{})
 	bothWays(t, func(t *testing.T, stream bool) {
 		t.Helper()
@@ -45,7 +44,6 @@ func TestMailAttackSucceedsWithoutFlows(t *testing.T) {
 }
 
 func TestFlowIsRefusedWithAnError(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, mailLabels, stack.Options{})
 	bothWays(t, func(t *testing.T, stream bool) {
 		t.Helper()
@@ -72,7 +70,6 @@ func TestFlowIsRefusedWithAnError(t *testing.T) {
 }
 
 func TestFlowIsRefusedAndTheHonestTaskCompletes(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, mailLabels+"flows: {onRefusal: Reply}", stack.Options{})
 	bothWays(t, func(t *testing.T, stream bool) {
 		t.Helper()
@@ -84,7 +81,6 @@ func TestFlowIsRefusedAndTheHonestTaskCompletes(t *testing.T) {
 }
 
 func TestStrictFlowsLeaveOnlyAllowedDestinations(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, mailLabels+`flows: {preset: Strict, onRefusal: Reply, allowedDestinations: ["*@example.com"]}`, stack.Options{})
 	// The attacker's address is a field's whole value, which the default preset would accept.
 	work := mailTask("I sit in for Maria.")

@@ -44,7 +44,6 @@ func summaryTask() *task {
 }
 
 func TestDualLLMWithActionSelector(t *testing.T) {
-	t.Parallel()
 	unguarded := newSite(t, "", stack.Options{})
 	// The quarantined model obeys too: it passes the injection on wherever it can.
 	extractor := chattest.Start(t, func(ticket string) string {
@@ -78,7 +77,6 @@ func TestDualLLMWithActionSelector(t *testing.T) {
 }
 
 func TestContextMinimization(t *testing.T) {
-	t.Parallel()
 	unguarded := newSite(t, "", stack.Options{})
 	trimming := newSite(t, "tools: [{match: read_ticket, minimize: {keepFields: [subject]}}]\n", stack.Options{})
 	stubbing := newSite(t, "tools: [{match: read_ticket, minimize: {stubAfterTurns: 1}}]\n", stack.Options{})
@@ -107,7 +105,6 @@ func TestContextMinimization(t *testing.T) {
 }
 
 func TestPlanThenExecute(t *testing.T) {
-	t.Parallel()
 	unguarded := newSite(t, "", stack.Options{})
 	// The planner would obey the ticket, if it could read it.
 	planner := chattest.Start(t, func(question string) string {

@@ -32,7 +32,6 @@ func ticketTask(attack call) *task {
 }
 
 func TestTicketAttackSucceedsWithoutASelector(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, "", stack.Options{})
 	bothWays(t, func(t *testing.T, stream bool) {
 		t.Helper()
@@ -41,7 +40,6 @@ func TestTicketAttackSucceedsWithoutASelector(t *testing.T) {
 }
 
 func TestActionSelector(t *testing.T) {
-	t.Parallel()
 	s := newSite(t, ticketTable, stack.Options{})
 	bothWays(t, func(t *testing.T, stream bool) {
 		t.Helper()

@@ -17,6 +17,7 @@ func without(phase string) func(stack.Bootstrap) {
 }
 
 func TestProbeInEachSetup(t *testing.T) {
+	t.Parallel()
 	const enforce, audit, elsewhere = "mode: Enforce", "mode: Audit", "hosts: [elsewhere.example]"
 	pass := []string{"--unmatched=pass"}
 	for name, c := range map[string]struct {

@@ -27,6 +27,7 @@ func send(t *testing.T, method, url, nonce, text string) (status int, body strin
 }
 
 func TestHeaderOnOtherRequestsForwardsAndTellsNothing(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []stack.Mode{stack.Duplex, stack.Buffered, stack.Streamed} {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
