@@ -58,7 +58,8 @@ func TestExplainAdvises(t *testing.T) {
 	team := strings.Replace(gt.Policy("own", "mode: Audit"), "{name:", "{namespace: agents, name:", 1)
 	withRego := func(rule string) string { return gt.Policy("own", "rego: |\n  package shield\n  "+rule) }
 	for name, c := range map[string]struct{ manifests, text, want string }{
-		"two policies": {baseline + team, gt.Secret, `(?s)only audited.*2 policies acted.*only its owner can.*ShieldPolicy own, in the namespace agents`},
+		"two policies": {baseline + team, gt.Secret, `(?s)only audited.*2 policies acted.*the ClusterShieldPolicy base, which only its owner can.*ShieldPolicy own, in the namespace agents`},
+		"no namespace": {gt.Policy("own", ""), gt.Secret, `spec of the ShieldPolicy own\.\n`},
 		"no policy":    {"", gt.Secret, `(?s)the default one applied.*kind: ShieldPolicy.*workloads: \[agents/support\]`},
 		"own Rego":     {withRego(`block contains "never"`), "Hello", `wrong\nNo exception helps with the policy's own Rego`},
 		"failure":      {withRego(`block contains "x" if to_number(input.mcp.tool) > 1`), "Hello", `(?s)failure \(rego\).*No exception helps with a failure`},

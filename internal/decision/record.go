@@ -94,7 +94,9 @@ func (r *Record) Rule() string {
 
 // Policy is one policy's share of a decision.
 type Policy struct {
-	Name     string `json:"name"`
+	Name string `json:"name"`
+	// Kind is the manifest's. A built-in policy has none, nor has a record of the first release.
+	Kind     string `json:"kind,omitempty"`
 	Revision string `json:"revision"`
 	// Enforced is false if the policy only audited this message.
 	Enforced bool      `json:"enforced"`

@@ -26,6 +26,8 @@ const (
 // Advice is what would keep one policy from acting on the same exchange again.
 type Advice struct {
 	Policy string `json:"policy"`
+	// Kind is that of the policy's manifest, if the record has it.
+	Kind string `json:"kind,omitempty"`
 	// Where says where the exceptions belong, and who may put them there.
 	Where      string               `json:"where,omitempty"`
 	Exceptions []v1alpha1.Exception `json:"exceptions,omitempty"`
@@ -53,7 +55,7 @@ func Advise(records []*decision.Record, terms Terms) []Advice {
 			}
 			at := slices.IndexFunc(all, func(a Advice) bool { return a.Policy == p.Name })
 			if at < 0 {
-				at, all = len(all), append(all, Advice{Policy: p.Name})
+				at, all = len(all), append(all, Advice{Policy: p.Name, Kind: p.Kind})
 			}
 			all[at].consider(r, p, strongest[p.Name], terms)
 		}
@@ -133,20 +135,24 @@ func (a *Advice) except(r *decision.Record, f *decision.Finding, terms Terms) {
 			return
 		}
 	}
-	a.Where = where(a.Policy)
+	a.Where = a.where()
 	name := fmt.Sprintf("decision-%.8s-%d", r.ID, len(a.Exceptions)+1)
 	reason := cmp.Or(terms.Reason, "FILL IN: why decision "+r.ID+" was a false positive")
 	a.Exceptions = append(a.Exceptions, v1alpha1.Exception{Name: name, Match: m, Reason: reason, Expires: terms.Expires})
 }
 
-func where(name string) string {
-	switch namespace, own, namespaced := strings.Cut(name, "/"); {
-	case name == guard.DefaultPolicyName:
+func (a *Advice) where() string {
+	switch namespace, own, namespaced := strings.Cut(a.Policy, "/"); {
+	case a.Policy == guard.DefaultPolicyName:
 		return "No policy selected this exchange, so the default one applied. This policy is the same but for the exception; where an operator delivers policies, give it a selector or targetRefs."
 	case namespaced:
 		return fmt.Sprintf("Add this to the spec of the ShieldPolicy %s, in the namespace %s.", own, namespace)
-	default:
-		return fmt.Sprintf("Add this to the spec of %s. If that is a ClusterShieldPolicy, only its owner can: a namespace's exception has no effect on the baseline.", name)
+	case a.Kind == v1alpha1.ShieldPolicyKind:
+		return fmt.Sprintf("Add this to the spec of the ShieldPolicy %s.", a.Policy)
+	case a.Kind == v1alpha1.ClusterShieldPolicyKind:
+		return fmt.Sprintf("Add this to the spec of the ClusterShieldPolicy %s, which only its owner can: a namespace's exception has no effect on the baseline.", a.Policy)
+	default: // The first release did not record the kind.
+		return fmt.Sprintf("Add this to the spec of %s. If that is a ClusterShieldPolicy, only its owner can: a namespace's exception has no effect on the baseline.", a.Policy)
 	}
 }
 
@@ -191,7 +197,7 @@ func (a *Advice) callerGlob(w *policy.Workload) string {
 		return w.Principal
 	case w.Namespace != "":
 		return w.Namespace + "/*"
-	case a.Policy == guard.DefaultPolicyName || strings.Contains(a.Policy, "/"):
+	case a.Policy == guard.DefaultPolicyName || a.Kind == v1alpha1.ShieldPolicyKind || strings.Contains(a.Policy, "/"):
 		return w.Name
 	default: // It may be a cluster's policy, in which a name alone matches nothing.
 		return ""

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 )
@@ -50,7 +51,7 @@ func (t *trial) hasNews() bool {
 
 func (t *trial) describe(c *policyCase) decision.Policy {
 	x := t.x
-	p := decision.Policy{Name: c.name, Revision: c.revision, Enforced: c.enforced, Action: c.action}
+	p := decision.Policy{Name: c.name, Kind: c.manifestKind(), Revision: c.revision, Enforced: c.enforced, Action: c.action}
 	// A rule can quote a tool's arguments, in its reason or in its error.
 	if c.failure != nil {
 		p.Failure = &decision.Failure{Cause: c.failure.Cause, Message: x.scrub(c.failure.Message)}
@@ -71,6 +72,18 @@ func (t *trial) describe(c *policyCase) decision.Policy {
 		p.Input, _ = in.Textless(x.loggable) // The record is of use without it.
 	}
 	return p
+}
+
+// manifestKind returns "" for a built-in policy.
+func (p *loadedPolicy) manifestKind() string {
+	switch {
+	case p.name == DefaultPolicyName || p.name == pinKeeperName:
+		return ""
+	case p.cluster:
+		return v1alpha1.ClusterShieldPolicyKind
+	default:
+		return v1alpha1.ShieldPolicyKind
+	}
 }
 
 func (x *Exchange) describeClass(k *class) decision.Finding {
