@@ -1,6 +1,7 @@
 package decision_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,6 +45,38 @@ func TestReadTakesLogsAsTheyAreSaved(t *testing.T) {
 		}
 		if string(got) != firstFormat {
 			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestReadLosesNoRecordOfAReshapedLog(t *testing.T) {
+	indent := func(text string) string {
+		var b bytes.Buffer
+		if err := json.Indent(&b, []byte(text), "", "  "); err != nil {
+			t.Fatal(err)
+		}
+		return b.String() + "\n"
+	}
+	array := "[" + firstFormat + "," + firstFormat + "]"
+	for name, c := range map[string]struct{ log, want string }{
+		"an array":          {array, "[a1 a1]"},
+		"a spaced array":    {strings.ReplaceAll(array, `":`, `": `), "[a1 a1]"},
+		"an indented array": {indent(array), "[a1 a1]"},
+		"indented":          {strings.ReplaceAll(indent(firstFormat)+indent(firstFormat), "\n", "\r\n"), "[a1 a1]"},
+		"CR alone":          {firstFormat + "\r" + firstFormat, "[a1 a1]"},
+		"a stray brace":     {"{\n" + firstFormat + "\n{\n", "[a1]"},
+		"indented and cut":  {firstFormat + "\n" + indent(firstFormat)[:90], "[a1 damaged]"},
+	} {
+		var got []string
+		for r, err := range decision.Read(strings.NewReader(c.log)) {
+			if errors.Is(err, decision.ErrDamaged) {
+				got = append(got, "damaged")
+			} else if err == nil {
+				got = append(got, r.ID)
+			}
+		}
+		if fmt.Sprint(got) != c.want {
+			t.Errorf("%s: got %v, want %s", name, got, c.want)
 		}
 	}
 }
