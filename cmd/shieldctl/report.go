@@ -57,10 +57,12 @@ func (o *reportOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	var tally logreport.Tally
-	oldest := time.Now().Add(-o.cluster.Since)
+	oldest, leftOut := time.Now().Add(-o.cluster.Since), 0
 	for r, err := range records {
 		if err != nil || (o.cluster.Since <= 0 || !r.Time.Before(oldest)) && (o.all || o.namespace == "" || o.namespace == r.Workload.Namespace) {
 			tally.Add(r, err)
+		} else {
+			leftOut++
 		}
 	}
 	library, err := scan.NewLibrary(cacheBytes)
@@ -72,6 +74,9 @@ func (o *reportOptions) run(cmd *cobra.Command, paths []string) error {
 	r := tally.Report(func(name string) string { return maskName(scanner, name) })
 	if r.Records == 0 && len(r.Unread) > 0 {
 		return errors.New(oneLine(strings.Join(r.Unread, "; ")))
+	}
+	if r.Records == 0 && leftOut > 0 {
+		writeLine(cmd.ErrOrStderr(), "--namespace or --since left out %s.", count(leftOut, "decision"))
 	}
 	switch out := cmd.OutOrStdout(); o.format.name {
 	case formatJSON:

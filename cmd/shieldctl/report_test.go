@@ -25,6 +25,10 @@ func runReport(t *testing.T, wantStatus int, stdin string, args ...string) strin
 	return out.String()
 }
 
+func TestReportSaysThatItsFlagsLeftEverythingOut(t *testing.T) {
+	wantLines(t, runReport(t, 0, releasedLine("support"), "-", "-n", "other"), "left out 1 decision.")
+}
+
 func TestReportHoweverTheLogIsSaved(t *testing.T) {
 	log := releasedLine("support") + releasedLine("support")
 	want := runReport(t, 0, log, "-")
