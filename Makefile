@@ -9,6 +9,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS   := $(CURDIR)/.tools/bin
 MODULES := . test
 TAGS    := recorded,conformance,stress
+LINTED  := conformance,stress
 CHART   := charts/shieldmesh
 HELM    := go run ./internal/dev/helm
 TRAINER := OPENBLAS_NUM_THREADS=1 "$(CURDIR)/.tools/training/bin/python" -B
@@ -100,7 +101,7 @@ lint-training: .tools/training/installed ## Lint and type-check the trainer
 	@touch $@
 
 lint: .tools/bin/golangci-lint .tools/bin/regal $(PROMTOOL) ## Lint Go, Rego, the chart and its alerts
-	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags conformance,stress --allow-serial-runners ./...)
+	$(call in-modules,go vet -tags $(TAGS) ./... && "$(TOOLS)/golangci-lint" run --build-tags $(LINTED) --allow-serial-runners ./...)
 	"$(TOOLS)/regal" lint policies
 	$(HELM) lint --strict $(CHART)
 	$(HELM) lint --strict $(CHART) --set sharedFilter.enabled=true,certManager.enabled=true,monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboard=true
