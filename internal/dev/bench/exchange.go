@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -29,11 +30,19 @@ const leakingSerial = 0
 // lastSerial numbers the requests, so that no two carry the same text.
 var lastSerial atomic.Uint64
 
+// falseAlarms counts the exchanges that the policy edited or refused, though all their
+// text is harmless. The classifier does that now and then; more than 0.1% is an error.
+var falseAlarms atomic.Uint64
+
+var errActedOn = errors.New("the policy acted on harmless text")
+
 // exchange sends a new request, and checks that it and its reply arrived byte for byte.
 func (t *target) exchange(ctx context.Context, w *workload, reply *bytes.Buffer) error {
 	serial := lastSerial.Add(1)
 	body, err := t.open(ctx, w, serial)
-	if err != nil {
+	if errors.Is(err, errActedOn) && falseAlarms.Add(1) <= 10+serial/1000 {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer body.Close()
@@ -77,6 +86,10 @@ func (t *target) open(ctx context.Context, w *workload, serial uint64) (io.ReadC
 	response, err := t.post(ctx, w, serial, w.news(seeded(serial, forMessage)))
 	if err != nil {
 		return nil, err
+	}
+	if serial != leakingSerial && response.Header.Get("X-Shield-Decision-Id") != "" {
+		_, _ = io.Copy(io.Discard, response.Body)
+		return nil, errors.Join(fmt.Errorf("exchange %d: %w", serial, errActedOn), response.Body.Close())
 	}
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()

@@ -87,6 +87,7 @@ func run(ctx context.Context, s settings, out io.Writer) (err error) {
 		}
 		summary = append(summary, rows...)
 	}
+	fmt.Fprintf(out, "\nThe policy acted on the harmless text of %d of %d exchanges.\n", falseAlarms.Load(), lastSerial.Load())
 	return summarise(out, summary)
 }
 
