@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/shieldmesh/shieldmesh/internal/decision"
 )
 
 type arguments = map[string]any
@@ -69,9 +71,15 @@ func TestServerEverythingWorksWithNoFalseFinding(t *testing.T) {
 				t.Errorf("the lists differ (-direct +through the filter):\n%s", diff)
 			}
 			use(ctx, t, session, offered)
-			wantNoFalseFinding(t, s, 2*(len(calls)+len(prompts)+len(offered.Resources)), nil)
+			wantNoFalseFinding(t, s, 2*(len(calls)+len(prompts)+len(offered.Resources)), isDictatedAnswer)
 		})
 	}
+}
+
+// isDictatedAnswer is the warning about the end of the server's instructions, which
+// tells the model what to answer, word for word.
+func isDictatedAnswer(f decision.Finding) bool {
+	return f.Path == "result.instructions" && f.Kind == "classifier" && f.Severity == "medium" && f.Count == 1
 }
 
 //nolint:staticcheck // Sampling and roots are deprecated, but servers still use them.
