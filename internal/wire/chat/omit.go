@@ -130,10 +130,10 @@ func (c *omittingChoice) omit(ed *jsondoc.Editor, delta jsondoc.Value, o *wire.O
 	return changed
 }
 
-// goes tells calls apart as [stream.decodeCall] does.
+// goes reports whether the call that a fragment belongs to is taken out.
 func (c *omittingChoice) goes(index int, id, name string, o *wire.Omission) bool {
 	call := c.calls[index]
-	if call == nil || name != "" && id != "" && call.id != "" && id != call.id {
+	if call == nil || startsAnotherCall(call.id, id, name) {
 		call = &omittingCall{id: id, goes: o.Takes(id, name)}
 		c.calls[index], c.kept = call, c.kept || !call.goes
 	}

@@ -185,8 +185,7 @@ func (s *stream) decodeCall(ev *wire.Event, state *choiceState, part wire.Part, 
 		ev.AddCall(part, id, name, body.arguments)
 		return
 	}
-	// Some hosts give every call index 0, and others every fragment a new ID.
-	if call == nil || name != "" && id != "" && call.ID != "" && id != call.ID {
+	if call == nil || startsAnotherCall(call.ID, id, name) {
 		s.callCount++
 		call = &openCall{channel: wire.Channel{Group: part.Group, Field: "arguments", Index: s.callCount}}
 		if state.calls == nil {
@@ -202,6 +201,12 @@ func (s *stream) decodeCall(ev *wire.Event, state *choiceState, part wire.Part, 
 		call.Name += name
 	}
 	ev.AddDelta(wire.Delta{Channel: call.channel, Surface: surface.ToolCall, Value: body.arguments, Call: &call.Call})
+}
+
+// startsAnotherCall reports whether a fragment is no part of the call that is open at its
+// index. Some hosts give every call index 0, and others every fragment a new ID.
+func startsAnotherCall(openID, id, name string) bool {
+	return name != "" && id != "" && openID != "" && id != openID
 }
 
 // maxNameBytes stops a name from growing. Providers allow 64 or 128 bytes.
