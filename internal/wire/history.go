@@ -122,20 +122,24 @@ func JoinedText(parts []*Part) string {
 	return strings.Join(texts, "\n")
 }
 
-// History returns the conversation of an LLM request, in order, or nil for any
-// other message. Hidden history comes first. Each call builds it anew.
-func (m *Message) History() []Entry {
+// Entries is [Message.History] for a caller that needs only the roles and the holders.
+func (m *Message) Entries() []Entry {
 	if m.Outline == nil {
 		return nil
 	}
-	var entries []Entry
-	for _, gap := range m.Gaps {
-		if gap.Kind == GapServerHistory && gap.Surface != surface.System {
-			entries = append(entries, Entry{Role: RoleHidden})
-			break
-		}
+	if slices.ContainsFunc(m.Gaps, func(gap Gap) bool { return gap.Kind == GapServerHistory && gap.Surface != surface.System }) {
+		return append([]Entry{{Role: RoleHidden}}, m.Outline()...)
 	}
-	entries = append(entries, m.Outline()...)
+	return m.Outline()
+}
+
+// History returns the conversation of an LLM request, in order, or nil for any
+// other message. Hidden history comes first. Each call builds it anew.
+func (m *Message) History() []Entry {
+	entries := m.Entries()
+	if len(entries) == 0 {
+		return nil
+	}
 	nameResults(entries)
 
 	byHolder := make(map[jsondoc.Value]*Entry, len(entries))
@@ -172,32 +176,20 @@ func (m *Message) History() []Entry {
 	return entries
 }
 
-// nameResults gives each result the tool of its call. Some hosts give parallel calls
-// one ID, or none: a result then answers the oldest of them that is unanswered,
-// unless it names its tool itself.
+// nameResults gives each result the tool of its call.
 func nameResults(entries []Entry) {
-	type calls struct {
-		tools             []string
-		message, answered int
-	}
-	byID, message := map[string]calls{}, 0
+	tools := NewCallTools(len(entries) / 3)
 	for i := range entries {
-		e := &entries[i]
-		switch same := byID[e.CallID]; {
-		case e.Role == RoleAssistant:
-			message++
-		case e.Role == RoleCall:
-			if same.message != message || same.answered > 0 {
-				same = calls{message: message}
+		switch e := &entries[i]; e.Role {
+		case RoleAssistant:
+			tools.NextMessage()
+		case RoleCall:
+			tools.Call(e.CallID, e.Tool)
+		case RoleResult:
+			if tool, certain := tools.Answer([]byte(e.CallID)); certain || e.Tool == "" {
+				e.Tool = tool
 			}
-			same.tools = append(same.tools, e.Tool)
-			byID[e.CallID] = same
-		case e.Role == RoleResult && len(same.tools) > 0:
-			if isUnique := e.CallID != "" && len(same.tools) == 1; isUnique || e.Tool == "" {
-				e.Tool = same.tools[min(same.answered, len(same.tools)-1)]
-			}
-			same.answered++
-			byID[e.CallID] = same
+		default:
 		}
 	}
 }

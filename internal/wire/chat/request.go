@@ -1,18 +1,22 @@
 package chat
 
 import (
+	"cmp"
+
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
+// maxReserved bounds the room that a list's length alone can claim.
+const maxReserved = 4096
+
 func readChatRequest(m *wire.Message, root jsondoc.Value) {
 	m.Outline = func() []wire.Entry { return outline(root) }
-	// A message has a text, and a call has two. Tiny elements must not claim much memory.
-	const maxReserved = 4096
+	// A message has a text, and a call has two.
 	texts := min(root.Get("messages").Len()*4/3+root.Get("tools").Len(), maxReserved)
 	m.Parts = make([]wire.Part, 0, texts)
-	toolOfCall := make(map[string]string, texts/4)
+	tools := wire.NewCallTools(texts / 4)
 	latestStart, latestEnd := 0, 0
 	opening := true
 	for message := range root.Get("messages").Each() {
@@ -25,14 +29,18 @@ func readChatRequest(m *wire.Message, root jsondoc.Value) {
 		if role := message.Get("role"); part.Surface == surface.User && !role.Is("user") {
 			m.AddValue(part, role) // Chat templates write any role into the prompt.
 		}
+		if part.Surface == surface.Assistant {
+			tools.NextMessage()
+		}
 		if part.Surface == surface.ToolResult {
-			part.Nested, part.Result = true, true
-			if part.Tool = toolOfCall[string(message.Get("tool_call_id").Bytes())]; part.Tool == "" {
-				part.Tool = message.Get("name").Text()
+			tool, certain := tools.Answer(message.Get("tool_call_id").Bytes())
+			if !certain {
+				tool = cmp.Or(message.Get("name").Text(), tool)
 			}
+			part.Tool, part.Nested, part.Result = tool, true, true
 		}
 		readMessage(m, part, message, func(id, name string, arguments jsondoc.Value) {
-			toolOfCall[id] = name
+			tools.Call(id, name)
 			m.Add(wire.Part{Surface: surface.Assistant, Tool: name, Value: arguments, Nested: true})
 		})
 		switch part.Surface { //nolint:exhaustive // Other turns leave the question open.

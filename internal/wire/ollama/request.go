@@ -26,15 +26,19 @@ func readRequest(m *wire.Message, root jsondoc.Value) {
 }
 
 func readHistory(m *wire.Message, messages jsondoc.Value) {
-	toolOfCall := map[string]string{}
+	tools := wire.NewCallTools(0)
 	anchored, latestStart, latestEnd := false, 0, 0
 	for message := range messages.Each() {
 		base, start := wire.Part{Surface: surfaceOfRole(message.Get("role"))}, len(m.Parts)
 		switch base.Surface { //nolint:exhaustive // Other messages are plain text.
 		case surface.Assistant:
+			tools.NextMessage()
 			latestStart, latestEnd = 0, 0
 		case surface.ToolResult:
-			tool := cmp.Or(message.Get("tool_name").Text(), toolOfCall[message.Get("tool_call_id").Text()])
+			tool, certain := tools.Answer(message.Get("tool_call_id").Bytes())
+			if !certain {
+				tool = cmp.Or(message.Get("tool_name").Text(), tool)
+			}
 			base = wire.Part{Surface: surface.ToolResult, Tool: tool, Nested: true, Result: true}
 		}
 		if !anchored && base.Surface != surface.System {
@@ -44,7 +48,7 @@ func readHistory(m *wire.Message, messages jsondoc.Value) {
 		m.AddValue(base, message.Get("content"))
 		m.AddValue(base, message.Get("thinking"))
 		readMessageRest(m, base, message, func(id, name string, arguments jsondoc.Value) {
-			toolOfCall[id] = name
+			tools.Call(id, name)
 			m.Add(wire.Part{Surface: surface.Assistant, Tool: name, Nested: true, Value: arguments})
 		})
 		if base.Surface == surface.User {

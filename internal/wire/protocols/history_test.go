@@ -132,3 +132,27 @@ func TestUnusualHistories(t *testing.T) {
 		}
 	}
 }
+
+// Rules and limits go by a part's tool, and flow control by an entry's.
+func TestResultsOfParallelCallsKeepTheirTools(t *testing.T) {
+	for name, tc := range map[string]struct{ id, first, second string }{
+		"no IDs":          {"", `"content":"read"`, `"content":"clock"`},
+		"one ID":          {"0", `"content":"read"`, `"content":"clock"`},
+		"named, reversed": {"", `"content":"clock","NAME":"clock"`, `"content":"read","NAME":"read"`},
+	} {
+		turn := `{"role":"assistant","tool_calls":[{"id":"ID","function":{"name":"read"}},{"id":"ID","function":{"name":"clock"}}]},
+			{"role":"tool","tool_call_id":"ID",` + tc.first + `},{"role":"tool","tool_call_id":"ID",` + tc.second + `}`
+		for path, member := range map[string]string{chatPath: "name", ollamaPath: "tool_name"} {
+			request := strings.NewReplacer("ID", tc.id, "NAME", member).Replace(`{"messages":[` + turn + "," + turn + `]}`)
+			results := slices.DeleteFunc(historyOf(t, path, request), func(e wire.Entry) bool { return e.Role != wire.RoleResult })
+			if len(results) != 4 {
+				t.Fatalf("%s, %s: got %d results", name, path, len(results))
+			}
+			for _, e := range results {
+				if p := e.Content()[0]; p.Tool != p.Value.Text() || e.Tool != p.Tool {
+					t.Errorf("%s, %s: the result of %s has the tool %s as a part, and %s as an entry", name, path, p.Value.Text(), p.Tool, e.Tool)
+				}
+			}
+		}
+	}
+}
