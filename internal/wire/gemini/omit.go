@@ -9,8 +9,8 @@ import (
 type omittingCandidate struct {
 	// anyPart says that a part of the chunk in hand stays.
 	noted, anyPart bool
-	// id is the last call's. open says that its arguments are still arriving.
-	id         string
+	// last is the latest call. open says that its arguments are still arriving.
+	last       wire.Call
 	open, goes bool
 	// signature is that of a call that went. The API signs only the first of
 	// parallel calls, and refuses a history whose first call has none.
@@ -39,12 +39,11 @@ func (c *omittingCandidate) omit(ed *jsondoc.Editor, part jsondoc.Value, o *wire
 	if !call.Exists() {
 		return
 	}
-	// Calls are told apart as in [decoder.decodeCall].
 	id, name := call.Get("id").Text(), call.Get("name").Text()
-	if c.open && name != "" && (id == "" || id != c.id) || !c.open && !call.IsEmpty() {
-		c.id, c.goes = id, o.Takes(id, name)
+	if c.open && startsAnotherCall(&c.last, id, name) || !c.open && !call.IsEmpty() {
+		c.last, c.goes = wire.Call{ID: id, Name: name}, o.Takes(id, name)
 	}
-	c.open = call.Get("willContinue", "will_continue").Kind() == jsondoc.True
+	c.open = willContinue(call)
 	if !c.goes {
 		if c.signature != nil && signature.Kind() == jsondoc.Missing {
 			ed.Wrap(call, "", `,"thoughtSignature":`+string(c.signature))

@@ -23,8 +23,8 @@ func (d *decoder) newChannel(group int) wire.Channel {
 
 func (d *decoder) decodeCall(ev *wire.Event, state *candidateState, base wire.Part, piece jsondoc.Value) {
 	id, name := piece.Get("id").Text(), piece.Get("name").Text()
-	continues := piece.Get("willContinue", "will_continue").Kind() == jsondoc.True
-	if open := state.call; open != nil && name != "" && (name != open.Name || id == "" || id != open.ID) {
+	continues := willContinue(piece)
+	if state.call != nil && startsAnotherCall(&state.call.Call, id, name) {
 		state.closeCall()
 	}
 	if state.call == nil {
@@ -51,6 +51,16 @@ func (d *decoder) decodeCall(ev *wire.Event, state *candidateState, base wire.Pa
 	if !continues {
 		state.closeCall()
 	}
+}
+
+func willContinue(piece jsondoc.Value) bool {
+	return piece.Get("willContinue", "will_continue").Kind() == jsondoc.True
+}
+
+// startsAnotherCall reports whether a piece is no part of the open call. A piece
+// that goes on with it has no name, or repeats both its name and its ID.
+func startsAnotherCall(open *wire.Call, id, name string) bool {
+	return name != "" && (name != open.Name || id == "" || id != open.ID)
 }
 
 func (d *decoder) decodeArgument(ev *wire.Event, call *partialCall, place wire.Part, arg jsondoc.Value) {

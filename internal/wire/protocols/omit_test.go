@@ -5,6 +5,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/sse"
 )
 
 // The usual replies of every API are tested with its SDK, in test/grid.
@@ -51,5 +52,23 @@ func TestOmitFromUnusualReplies(t *testing.T) {
 				t.Errorf("got  %s\nwant %s", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestOmitTellsGeminisCallsWithOneIDApart(t *testing.T) {
+	const good = `{"functionCall":{"id":"0","name":"good","args":{}}}`
+	stream, o := codecFor(t, geminiPath).Stream(sse.MediaType), wire.Omission{Note: "note"}
+	var held []wire.Held
+	for _, part := range []string{`{"functionCall":{"id":"0","name":"bad","willContinue":true}}`, good} {
+		held = append(held, wire.Held{Root: parse(t, `{"candidates":[{"content":{"parts":[`+part+`]}}]}`), Editor: new(jsondoc.Editor)})
+	}
+	o.Add("0", "bad", true)
+	o.Add("0", "good", false)
+	stream.(wire.Omitter).Omit(held, &o)
+	if !o.Done() || !held[0].Editor.Changed() {
+		t.Error("the refused call stayed")
+	}
+	if held[1].Editor.Changed() {
+		t.Errorf("the call after it became %s", held[1].Editor.Bytes())
 	}
 }
