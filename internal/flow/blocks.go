@@ -122,8 +122,9 @@ func unescape(text string) string {
 		case !unmask.StartsEscape(rest[0]):
 			b.WriteByte(rest[0])
 			i++
-		case strings.HasPrefix(rest, "\\\n"):
-			i = len(text) - len(strings.TrimLeft(rest[2:], " "))
+		case strings.HasPrefix(rest, "\\\n"), strings.HasPrefix(rest, "\\\r\n"):
+			_, next, _ := strings.Cut(rest, "\n")
+			i = len(text) - len(strings.TrimLeft(next, " "))
 		case strings.HasPrefix(rest, `\ `):
 			i++
 		default:

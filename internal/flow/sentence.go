@@ -98,7 +98,7 @@ func (q *quotation) continues(c *corpus, text string, first, w int) bool {
 				*q = maxQuoted
 			}
 		}
-	case strings.ContainsAny(gap, quotes) && strings.ContainsAny(gap, " \n"), strings.Contains(gap, "\n\n"):
+	case strings.ContainsAny(gap, quotes) && strings.ContainsAny(gap, " \n"), strings.Contains(gap, "\n\n"), strings.Contains(gap, "\n\r\n"):
 		*q = 0
 		return isLower(text[next])
 	default:
