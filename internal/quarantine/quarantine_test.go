@@ -37,6 +37,7 @@ func TestOnlyConstrainedValuesGoOn(t *testing.T) {
 		{`{"type":"object"}`, `{"obey me":1}`, `{}`},
 		{`{"type":"array"}`, `["obey me",{"obey":1},2]`, `["REF",{},2]`},
 		{`{"$ref":"#"}`, `{"a":{"a":{},"b":1}}`, `{"a":{"a":{}}}`},
+		{`{"anyOf":[{"const":"x"},{"items":{"$ref":"#/properties/a/anyOf/0"}}]}`, `["x"]`, `["x"]`},
 		{`{"properties":{"b":{"type":"string"}}}`, `{"b":null}`, `{}`},
 	} {
 		form, err := compile(`{"properties":{"a":` + c.field + `},"additionalProperties":false}`)

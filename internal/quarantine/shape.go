@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -48,7 +49,8 @@ type shapeReader struct {
 
 func readShape(schema any) (*shape, error) {
 	r := shapeReader{root: schema, byRef: map[string]*shape{}}
-	return r.read(schema), r.err
+	root := r.read(schema)
+	return root, r.err
 }
 
 func (r *shapeReader) read(node any) *shape {
@@ -92,14 +94,23 @@ func (r *shapeReader) follow(ref string) *shape {
 	pointer, err := url.PathUnescape(ref)
 	steps, node := strings.Split(pointer, "/"), r.root
 	for _, step := range steps[1:] {
-		object, _ := node.(map[string]any)
-		node = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
+		node = child(node, step)
 	}
 	if err != nil || steps[0] != "#" || node == nil {
 		r.err = errForeignRef
 	}
 	s.others = []*shape{r.read(node)}
 	return s
+}
+
+// child takes one step of a JSON pointer. It returns nil if that leads nowhere.
+func child(node any, step string) any {
+	list, _ := node.([]any)
+	if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list) {
+		return list[i]
+	}
+	object, _ := node.(map[string]any)
+	return object[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
 }
 
 // place is all the shapes that apply to one value.
