@@ -76,10 +76,9 @@ func compile(rules []rule, lists map[string]string, a audience) (*program, error
 		}
 	}
 	p.snakeCase, p.emailAddress = p.lexicon.term(snakeCase), p.lexicon.term(emailAddress)
-	for _, l := range []*lexicon{p.lexicon, p.sieve.lexicon} {
-		l.addMisspellings()
-		l.finish()
-	}
+	p.addMisspellings()
+	p.lexicon.finish()
+	p.sieve.lexicon.finish()
 	return p, nil
 }
 

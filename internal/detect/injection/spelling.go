@@ -70,22 +70,34 @@ var sounds = [][2]string{
 }
 
 // addMisspellings makes each misspelling stand for its word, alone and in phrases.
-func (l *lexicon) addMisspellings() {
+func (p *program) addMisspellings() {
 	for _, word := range slices.Concat(anySlip, smallSlip, bySound) {
 		spellings := soundAlikes(word)
 		if !slices.Contains(bySound, word) {
 			spellings = append(spellings, slips(word, slices.Contains(anySlip, word))...)
 		}
 		meant := &spelling{keyOf(word), len(normal.Prefixes(word))}
-		t := l.add(meant.key).term
 		for _, s := range spellings {
 			if slices.Contains(realWords, s) {
 				continue
 			}
-			if e := l.add(keyOf(s)); e.term == nil && e.meant == nil && e.key != meant.key {
-				e.term, e.meant = t, meant
+			keys := normal.Prefixes(s)
+			p.lexicon.addMisspelling(keys[len(keys)-1], meant)
+			p.sieve.lexicon.addMisspelling(keys[len(keys)-1], meant)
+			// The matcher joins one that is cut where any of its terms could be, so the sieve must too.
+			for _, key := range keys {
+				if e := p.lexicon.building[key]; e != nil && e.grows {
+					p.sieve.lexicon.add(key).grows = true
+				}
 			}
 		}
+	}
+}
+
+func (l *lexicon) addMisspelling(key normal.Key, meant *spelling) {
+	t := l.add(meant.key).term
+	if e := l.add(key); e.term == nil && e.meant == nil && key != meant.key {
+		e.term, e.meant = t, meant
 	}
 }
 
