@@ -1,6 +1,7 @@
 package quarantine
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
@@ -38,7 +39,7 @@ func (v *Vault) NewExpander(syntax Syntax) *Expander { return &Expander{vault: v
 
 // Expand returns a whole text with its references expanded.
 func (v *Vault) Expand(text string, syntax Syntax) string {
-	if !MayRefer(text) {
+	if !strings.Contains(text, referencePrefix) {
 		return text
 	}
 	splices, _ := v.NewExpander(syntax).Write(text)
@@ -70,12 +71,12 @@ func (e *Expander) expansion(reference string) (string, bool) {
 		return "", false
 	}
 	text, ok := e.vault.spend(reference)
-	if ok && e.inString {
-		quoted := jsondoc.Quote(text)
-		text = quoted[1 : len(quoted)-1]
-	}
 	if !ok {
 		return "", false
+	}
+	if e.inString {
+		quoted := jsondoc.Quote(text)
+		text = quoted[1 : len(quoted)-1]
 	}
 	return Opener + text + Closer, true
 }
@@ -117,7 +118,7 @@ func (e *Expander) follow(c byte) {
 // ExpandedIn returns the names of the arguments that hold expanded text. Arguments
 // that are not a JSON object have the name "".
 func ExpandedIn(arguments []byte) (names []string) {
-	isMarked := func(raw []byte) bool { return strings.Contains(string(raw), Opener) }
+	isMarked := func(raw []byte) bool { return bytes.Contains(raw, []byte(Opener)) }
 	if !isMarked(arguments) {
 		return nil
 	}

@@ -31,7 +31,7 @@ func IsMarked(raw []byte) bool {
 }
 
 // KnowsTexts reports whether [Vault.Mask] can find any text that has lost its marks.
-func (v *Vault) KnowsTexts() bool { return len(v.indexed)+len(v.blocks) > 0 }
+func (v *Vault) KnowsTexts() bool { return len(v.unindexed)+len(v.blocks) > 0 }
 
 // Mask returns JSON with references in place of expanded text, and without seals. It
 // takes in what those stand for. If the model wrote raw, text of the extractions so
@@ -184,15 +184,15 @@ func (v *Vault) index() {
 	if v.blocks == nil {
 		v.blocks = map[string]position{}
 	}
-	for _, text := range v.indexed {
+	for _, text := range v.unindexed {
 		for offset := 0; offset+blockBytes <= len(text); offset += blockBytes {
 			if block := text[offset : offset+blockBytes]; v.blocks[block].text == "" {
 				v.blocks[block] = position{text, offset}
 			}
 		}
 	}
-	v.indexed = nil
+	v.unindexed = nil
 }
 
 // Settle drops what only masking needs.
-func (v *Vault) Settle() { v.blocks, v.indexed = nil, nil }
+func (v *Vault) Settle() { v.blocks, v.unindexed = nil, nil }

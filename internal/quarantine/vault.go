@@ -29,17 +29,14 @@ var (
 // expanded in turn.
 func inert(text string) string { return disarmer.Replace(text) }
 
-// MayRefer reports whether text could hold a reference.
-func MayRefer(text string) bool { return strings.Contains(text, referencePrefix) }
-
 // Vault is the references of one conversation. It is not safe for concurrent use.
 type Vault struct {
 	store *Store
 	key   Key
 	texts map[string]string
 	// blocks indexes the texts of extractions, to know them without their marks.
-	blocks  map[string]position
-	indexed []string
+	blocks    map[string]position
+	unindexed []string
 	// Hidden says that the model may know references that the request does not show.
 	Hidden bool
 	// room is the bytes that expansions may still add, and size those that it holds.
@@ -59,7 +56,7 @@ func (v *Vault) Add(e *Extraction) {
 			continue
 		}
 		v.keep(reference, text)
-		v.indexed = append(v.indexed, text)
+		v.unindexed = append(v.unindexed, text)
 		v.store.notes.SetIfAbsent(v.key.sum("text", reference), text)
 	}
 }
