@@ -66,6 +66,9 @@ func TestReadLosesNoRecordOfAReshapedLog(t *testing.T) {
 		"CR alone":          {firstFormat + "\r" + firstFormat, "[a1 a1]"},
 		"a stray brace":     {"{\n" + firstFormat + "\n{\n", "[a1]"},
 		"indented and cut":  {firstFormat + "\n" + indent(firstFormat)[:90], "[a1 damaged]"},
+		"cut, then whole":   {firstFormat[:90] + firstFormat, "[damaged a1]"},
+		"cut, then a line":  {indent(firstFormat)[:90] + "\n" + firstFormat, "[damaged a1]"},
+		"cut, then another": {indent(firstFormat)[:90] + "\n" + indent(firstFormat), "[damaged a1]"},
 	} {
 		var got []string
 		for r, err := range decision.Read(strings.NewReader(c.log)) {
@@ -88,6 +91,19 @@ func TestReadNamesADamagedLineAndGoesOn(t *testing.T) {
 	}
 	if want := "[false line 2: the record is cut short or damaged true <nil>]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestReadNamesAVersionThatItCannotRead(t *testing.T) {
+	for _, version := range []string{`"1"`, "1.0", "2", "null"} {
+		line := strings.Replace(firstFormat, `"version":1`, `"version":`+version, 1)
+		var got []string
+		for r, err := range decision.Read(strings.NewReader(line + "\n[" + line + "," + line + "]\n" + firstFormat)) {
+			got = append(got, fmt.Sprint(r != nil, errors.Is(err, decision.ErrDamaged) && strings.Contains(err.Error(), `"version"`)))
+		}
+		if fmt.Sprint(got) != "[false true false true false true true false]" {
+			t.Errorf("version %s: got %q", version, got)
+		}
 	}
 }
 

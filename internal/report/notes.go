@@ -12,7 +12,7 @@ func (r *Report) Notes() []string {
 		notes = append(notes, "Incomplete: "+err)
 	}
 	if r.Damaged > 0 {
-		notes = append(notes, fmt.Sprintf("Damaged lines that were left out: %d.", r.Damaged))
+		notes = append(notes, fmt.Sprintf("Damaged lines that were left out: %d. The first is in %s.", r.Damaged, r.FirstDamage))
 	}
 	if r.Older > 0 {
 		notes = append(notes, fmt.Sprintf("Records from an earlier version, whose resent findings count as new: %d.", r.Older))

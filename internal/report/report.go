@@ -12,6 +12,8 @@ type Report struct {
 	// Records is how many were read, and Damaged how many lines could not be.
 	Records int `json:"records"`
 	Damaged int `json:"damaged,omitempty"`
+	// FirstDamage says where the first of those is, and what is wrong with it.
+	FirstDamage string `json:"firstDamage,omitempty"`
 	// Older is how many come from filters that do not mark resent findings.
 	Older int `json:"older,omitempty"`
 	// Unread has the errors of logs that could not be read to their end.

@@ -32,6 +32,7 @@ func (t *Tally) Add(r *decision.Record, err error) {
 	switch report := &t.report; {
 	case errors.Is(err, decision.ErrDamaged):
 		report.Damaged++
+		report.FirstDamage = cmp.Or(report.FirstDamage, err.Error())
 	case err != nil && len(report.Unread) < maxErrors:
 		report.Unread = append(report.Unread, err.Error())
 	case err == nil && r.Probe == nil:
@@ -141,7 +142,7 @@ func nameOf(w policy.Workload) string {
 // Report returns the summary, with every name put through mask.
 func (t *Tally) Report(mask func(string) string) *Report {
 	r := t.report
-	r.Unread = maskAll(r.Unread, mask)
+	r.Unread, r.FirstDamage = maskAll(r.Unread, mask), mask(r.FirstDamage)
 	r.Audited.Rules, r.Enforced.Rules, r.Uninspected = t.audited.sorted(mask), t.enforced.sorted(mask), t.uninspected.sorted(mask)
 	r.Audited.Timeline, r.Enforced.Timeline = t.timeline.intervals(r.From, r.To, false), t.timeline.intervals(r.From, r.To, true)
 	r.IntervalSeconds = t.timeline.width
