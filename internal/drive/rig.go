@@ -3,8 +3,6 @@ package drive
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
@@ -99,17 +97,5 @@ func Masked(scanner *scan.Scanner, text string) string {
 	if err != nil {
 		return mask
 	}
-	hidden := make([]bool, len(text))
-	for _, f := range found {
-		copy(hidden[f.Start:], slices.Repeat([]bool{true}, f.End-f.Start))
-	}
-	var masked strings.Builder
-	for i := range len(text) {
-		if !hidden[i] {
-			masked.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			masked.WriteString(mask)
-		}
-	}
-	return masked.String()
+	return scan.Masked(text, found, mask)
 }
