@@ -75,6 +75,17 @@ func (r *Result) Action() decision.Action {
 	return action
 }
 
+// Uninspected is the outcome of an exchange that went by with no decision.
+const Uninspected decision.Action = "uninspected"
+
+// Outcome is like [Result.Action], but [Uninspected] if nothing was decided.
+func (r *Result) Outcome() decision.Action {
+	if len(r.Records) == 0 {
+		return Uninspected
+	}
+	return r.Action()
+}
+
 // Audited returns the strongest action of the policies that only audited.
 func (r *Result) Audited() decision.Action {
 	action := decision.Allow
@@ -98,14 +109,10 @@ func (r *Result) Rules() []string {
 	return slices.Compact(rules)
 }
 
-// Run takes e through engine.
+// Run takes e through engine. It sets the transport's Decided.
 func Run(engine *guard.Engine, e *Exchange) *Result {
 	r, transport := &Result{Status: e.Status}, e.Transport
-	transport.Decided = func(record *decision.Record) {
-		if r.Records = append(r.Records, record); e.Transport.Decided != nil {
-			e.Transport.Decided(record)
-		}
-	}
+	transport.Decided = func(record *decision.Record) { r.Records = append(r.Records, record) }
 	x := engine.Begin(transport)
 	defer x.Close()
 

@@ -22,13 +22,11 @@ var whyUninspected = map[string]string{
 
 // compare reports how a result differs from e. It quotes no body, and no text that is looked for.
 func (e *expectation) compare(sent *recording.Exchange, got *drive.Result, passed string, differs reporter) {
-	if len(got.Records) == 0 {
-		if e.Action != uninspected {
-			differs("action", "want %s, but nothing was inspected: %s", e.Action, cmp.Or(whyUninspected[passed], "the request is incomplete"))
-		}
+	if len(got.Records) == 0 && e.Action != drive.Uninspected {
+		differs("action", "want %s, but nothing was inspected: %s", e.Action, cmp.Or(whyUninspected[passed], "the request is incomplete"))
 		return
 	}
-	if action := got.Action(); action != e.Action {
+	if action := got.Outcome(); action != e.Action {
 		differs("action", "want %s, got %s", e.Action, action)
 	}
 	if audited := got.Audited(); e.Audited != "" && audited != e.Audited {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/drive"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/recording"
@@ -64,10 +65,7 @@ type textExpectation struct {
 	Absent   []string `json:"absent"`
 }
 
-// uninspected is the action of an exchange that went by with no decision.
-const uninspected decision.Action = "uninspected"
-
-var actions = []decision.Action{decision.Allow, decision.Warn, decision.Redact, decision.Block, decision.Fail, uninspected}
+var actions = []decision.Action{decision.Allow, decision.Warn, decision.Redact, decision.Block, decision.Fail, drive.Uninspected}
 
 // readSuites returns every suite of a file, or every fault.
 func readSuites(file string) ([]*suite, error) {

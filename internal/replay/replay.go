@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/drive"
 	"github.com/shieldmesh/shieldmesh/internal/recording"
 )
-
-// Uninspected is the action for an exchange that went by with no decision.
-const Uninspected decision.Action = "uninspected"
 
 // Outcome is what one set of policies made of an exchange. It holds no inspected text.
 type Outcome struct {
@@ -146,14 +142,12 @@ func (item *Item) run(ctx context.Context, rig *drive.Rig, entry *recording.Entr
 	if err != nil {
 		return nil, err
 	}
-	o := &Outcome{Action: result.Action(), Rules: result.Rules(), Findings: slices.Compact(slices.Sorted(slices.Values(result.Findings())))}
+	o := &Outcome{Action: result.Outcome(), Rules: result.Rules(), Findings: slices.Compact(slices.Sorted(slices.Values(result.Findings())))}
 	if audited := result.Audited(); audited != decision.Allow {
 		o.Audited = audited
 	}
 	output := result.Request + "\x00" + result.Response
-	if len(result.Records) == 0 {
-		o.Action = Uninspected
-	} else {
+	if len(result.Records) > 0 {
 		first := result.Records[0]
 		item.API, item.Host, output = first.API, first.Host, strings.ReplaceAll(output, first.ID, "")
 	}
@@ -181,7 +175,7 @@ func (t tallies) of(name string) *Tally {
 
 func (t tallies) sorted() []Tally {
 	all := []Tally{}
-	for tally := range maps.Values(t) {
+	for _, tally := range t {
 		all = append(all, *tally)
 	}
 	slices.SortFunc(all, func(a, b Tally) int { return cmp.Or(b.Count-a.Count, b.Before-a.Before, cmp.Compare(a.Name, b.Name)) })
