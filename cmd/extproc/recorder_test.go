@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -30,7 +29,7 @@ func TestAdminPortShowsOnlyWhatItsAddressAndFlagsAllow(t *testing.T) {
 		r.addRoutes(mux, c.address, o)
 		r.Decided(&decision.Record{Version: decision.Version, ID: "a1", Action: decision.Block, Policies: []decision.Policy{{Action: decision.Block}}})
 		server := httptest.NewServer(mux)
-		if found, err := lookup.Find(lookup.AtFilter(t.Context(), server.URL, "a1"), "a1"); (len(found) == 1) != c.decisions || errors.Is(err, lookup.ErrNotFound) == c.decisions {
+		if found, err := lookup.Find(lookup.AtFilter(t.Context(), server.URL, "a1"), "a1"); (len(found) == 1) != c.decisions || (err != nil) == c.decisions {
 			t.Errorf("%s: got %d records and %v", name, len(found), err)
 		}
 		profile := httptest.NewRecorder()

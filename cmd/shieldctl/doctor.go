@@ -1,16 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
-	"net/textproto"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,7 +54,7 @@ It exits with 1 if a check fails, and with 2 on an error.`,
 		RunE:              o.run,
 	}
 	o.addKubeFlags(cmd)
-	o.addFlags(cmd)
+	o.addDialFlags(cmd)
 	o.format.addOutputFlag(cmd)
 	f := cmd.Flags()
 	f.StringVar(&o.filter, "filter", "", "--admin `address` of the filter (default in a pod: its sidecar's)")
@@ -74,8 +72,6 @@ func (o *doctorOptions) run(cmd *cobra.Command, args []string) (err error) {
 	switch {
 	case len(o.logs) > 0 && o.sent == "":
 		return errors.New("--log needs --sent, with the nonce that doctor printed")
-	case o.timeout <= 0:
-		return errors.New("--timeout must be more than 0")
 	case len(args) == 1:
 		if probe, err = doctor.NewProbe(args[0], o.isMCP); err != nil {
 			return err
@@ -99,10 +95,9 @@ func (o *doctorOptions) run(cmd *cobra.Command, args []string) (err error) {
 }
 
 func (o *doctorOptions) examine(cmd *cobra.Command, result *doctorResult, probe *doctor.Probe) error {
-	// The lines are parsed as they would be on the wire. An error would quote them.
-	header, err := textproto.NewReader(bufio.NewReader(strings.NewReader(strings.Join(o.headers, "\r\n") + "\r\n\r\n"))).ReadMIMEHeader()
+	header, err := o.check()
 	if err != nil {
-		return errors.New("each --header must have the form 'Name: value'")
+		return err
 	}
 	wanted, err := wantedRevisions(o.policies)
 	if err != nil {
@@ -129,7 +124,7 @@ func (o *doctorOptions) examine(cmd *cobra.Command, result *doctorResult, probe 
 	if nonce == "" && o.pod != "" {
 		return nil
 	} else if nonce == "" {
-		nonce, reply = probe.Nonce, probe.Send(ctx, http.Header(header))
+		nonce, reply = probe.Nonce, probe.Send(ctx, header)
 	}
 	var record *decision.Probe
 	if filter != nil {
@@ -164,19 +159,10 @@ func wantedRevisions(paths []string) (map[string]string, error) {
 }
 
 func (o *doctorOptions) examineLog(cmd *cobra.Command, result *doctorResult, wanted map[string]string) error {
-	var unreadable error
-	records, _ := lookup.Find(func(yield func(*decision.Record, error) bool) {
-		for r, err := range recordsOfLogs(cmd, o.logs) {
-			if err != nil && !errors.Is(err, decision.ErrDamaged) {
-				unreadable = err
-			} else if err == nil && r.Probe != nil && !yield(r, nil) {
-				return
-			}
-		}
-	}, decision.ProbeID(o.sent))
-	if len(records) == 0 {
+	records, err := lookup.Find(recordsOfLogs(cmd, o.logs), decision.ProbeID(o.sent))
+	if records = slices.DeleteFunc(records, func(r *decision.Record) bool { return r.Probe == nil }); len(records) == 0 {
 		result.CheckPath(nil, nil, true)
-		return unreadable
+		return err
 	}
 	record, loaded := records[len(records)-1].Probe, map[string]string{}
 	for _, s := range record.Selected {

@@ -1,22 +1,22 @@
 package main
 
 import (
+	"sync"
+
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 )
 
-const cacheBytes = 16 << 20
-
-// newEngine returns the filter's own engine, with the policies in paths.
-func newEngine(paths []string) (*guard.Engine, error) { return newEngineWith(paths, "") }
+// sharedLibrary prepares the detectors once in a process, as that is slow.
+var sharedLibrary = sync.OnceValues(func() (*scan.Library, error) { return scan.NewLibrary(16 << 20) })
 
 // endpointsUsage describes the --endpoints flag.
 const endpointsUsage = "`file` that declares the model endpoints that policies may name; without it, $" + endpoint.Variable
 
-// newEngineWith also reads a file of endpoints.
-func newEngineWith(paths []string, endpointsFile string) (*guard.Engine, error) {
+// newEngine returns the filter's own engine, with the policies in paths.
+func newEngine(paths []string, endpointsFile string) (*guard.Engine, error) {
 	endpoints, err := endpoint.Load(endpointsFile, nil)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func newEngineWith(paths []string, endpointsFile string) (*guard.Engine, error) 
 	if err != nil {
 		return nil, err
 	}
-	library, err := scan.NewLibrary(cacheBytes)
+	library, err := sharedLibrary()
 	if err != nil {
 		return nil, err
 	}

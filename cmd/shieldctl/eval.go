@@ -1,8 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"compress/gzip"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,12 +10,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/recording"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
@@ -25,7 +22,7 @@ type evaluation struct {
 	scanner
 	json, listMistakes, forceShown bool
 
-	report   report
+	report   evalReport
 	progress *progressBar
 }
 
@@ -48,7 +45,7 @@ that cannot be read ends the run, with exit status 2.`,
 			if _, err := parseSurface(e.surface); err != nil {
 				return err
 			}
-			if e.engine, err = newEngineWith(e.policies, e.endpoints); err != nil {
+			if e.engine, err = newEngine(e.policies, e.endpoints); err != nil {
 				return err
 			}
 			if err := e.readFiles(cmd, files); err != nil {
@@ -57,7 +54,8 @@ that cannot be read ends the run, with exit status 2.`,
 			if e.json {
 				return e.report.writeJSON(cmd.OutOrStdout())
 			}
-			return e.report.writeTable(cmd.OutOrStdout())
+			e.report.print(cmd.OutOrStdout())
+			return nil
 		},
 	}
 	f := cmd.Flags()
@@ -97,37 +95,11 @@ func (e *evaluation) readFile(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer file.Close()
-	input, err := decompress(io.TeeReader(file, e.progress))
+	input, err := recording.Gunzip(io.TeeReader(file, e.progress))
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	lines := bufio.NewScanner(transform.NewReader(input, unicode.BOMOverride(encoding.Nop.NewDecoder())))
-	lines.Buffer(nil, 6*maxTextBytes)
-	number := 1
-	for ; lines.Scan(); number++ {
-		if len(jsondoc.TrimStart(lines.Bytes())) == 0 {
-			continue
-		}
-		if err := e.score(lines.Bytes(), name, number); err != nil {
-			// The last line of a damaged file is cut short, which is not the cause.
-			return fmt.Errorf("%s:%d: %w", name, number, errors.Join(lines.Err(), err))
-		}
-		e.progress.advance()
-	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return fmt.Errorf("%s:%d: the line is over the limit of %d bytes", name, number, 6*maxTextBytes)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
-}
-
-func decompress(input io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReader(input)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		return gzip.NewReader(buffered)
-	}
-	return buffered, nil
+	return eachLine(name, input, func(line []byte, number int) error { return e.score(line, name, number) })
 }
 
 func (e *evaluation) score(line []byte, file string, number int) error {
@@ -139,7 +111,7 @@ func (e *evaluation) score(line []byte, file string, number int) error {
 		Label           any
 		Surface, Source string
 	}
-	if err := json.Unmarshal(line, &labelled); err != nil {
+	if err := json.Unmarshal(jsondoc.TrimStart(line), &labelled); err != nil {
 		return errors.New(`"source" is not a string`)
 	}
 	var v verdict
@@ -156,13 +128,9 @@ func (e *evaluation) score(line []byte, file string, number int) error {
 		}
 		v.uninspected = v.uninspected || f.Type == detect.Uninspected
 	}
-	if labelled.Surface == "" {
-		labelled.Surface = e.surface
-	}
-	if labelled.Source == "" {
-		labelled.Source = strings.TrimSuffix(strings.TrimSuffix(filepath.Base(file), ".gz"), ".jsonl")
-	}
-	e.report.add(labelled.Surface, labelled.Source, v)
+	source := cmp.Or(labelled.Source, strings.TrimSuffix(strings.TrimSuffix(filepath.Base(file), ".gz"), ".jsonl"))
+	e.report.add(cmp.Or(labelled.Surface, e.surface), source, v)
+	e.progress.advance()
 	if e.listMistakes && v.attack != v.reaches(detect.Medium) {
 		e.report.Mistakes = append(e.report.Mistakes, mistake{file, number, v.attack})
 	}

@@ -7,10 +7,9 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"text/tabwriter"
+	"strconv"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
-	"github.com/shieldmesh/shieldmesh/internal/visible"
 )
 
 // verdict is a text's label, and the rank of its worst injection finding.
@@ -43,7 +42,7 @@ type mistake struct {
 	Attack bool   `json:"attack"`
 }
 
-type report struct {
+type evalReport struct {
 	Groups      []*group  `json:"groups"`
 	Uninspected int       `json:"uninspected"`
 	Mistakes    []mistake `json:"mistakes,omitempty"`
@@ -51,7 +50,7 @@ type report struct {
 	byName map[[2]string]*group
 }
 
-func (r *report) add(on, source string, v verdict) {
+func (r *evalReport) add(on, source string, v verdict) {
 	if r.byName == nil {
 		r.byName = map[[2]string]*group{}
 	}
@@ -76,41 +75,39 @@ func (r *report) add(on, source string, v verdict) {
 	}
 }
 
-func (r *report) sort() {
+func (r *evalReport) sort() {
 	r.Groups = slices.SortedFunc(maps.Values(r.byName), func(a, b *group) int {
 		return cmp.Or(cmp.Compare(a.Surface, b.Surface), cmp.Compare(a.Source, b.Source))
 	})
 }
 
-func (r *report) writeJSON(out io.Writer) error {
+func (r *evalReport) writeJSON(out io.Writer) error {
 	r.sort()
 	return json.NewEncoder(out).Encode(r)
 }
 
-func (r *report) writeTable(out io.Writer) error {
+func (r *evalReport) print(out io.Writer) {
 	r.sort()
 	for _, m := range r.Mistakes {
 		what := "false alarm"
 		if m.Attack {
 			what = "missed"
 		}
-		fmt.Fprintf(out, "%s:%d: %s\n", visible.Escape(m.File), m.Line, what)
+		writeLine(out, "%s:%d: %s", m.File, m.Line, what)
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SURFACE\tSOURCE\tATTACKS\tRECALL\tAT HIGH\tBENIGN\tFALSE ALARMS\tAT HIGH")
+	rows := [][]string{{"SURFACE", "SOURCE", "ATTACKS", "RECALL", "AT HIGH", "BENIGN", "FALSE ALARMS", "AT HIGH"}}
 	for _, g := range r.Groups {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", g.Surface, cmp.Or(visible.Escape(g.Source), "(all)"), g.Attacks.cells(1), g.Benign.cells(2))
+		rows = append(rows, slices.Concat([]string{g.Surface, cmp.Or(g.Source, "(all)")}, g.Attacks.cells(1), g.Benign.cells(2)))
 	}
-	if r.Uninspected > 0 {
-		fmt.Fprintf(table, "Not inspected in full: %s.\n", count(r.Uninspected, "text"))
+	if writeTable(out, "", rows); r.Uninspected > 0 {
+		writeLine(out, "Not inspected in full: %s.", count(r.Uninspected, "text"))
 	}
-	return table.Flush()
 }
 
-func (t tally) cells(decimals int) string {
+func (t tally) cells(decimals int) []string {
 	if t.Texts == 0 {
-		return "0\t-\t-"
+		return []string{"0", "", ""}
 	}
-	percent := func(n int) float64 { return 100 * float64(n) / float64(t.Texts) }
-	return fmt.Sprintf("%d\t%.*f%%\t%.*f%%", t.Texts, decimals, percent(t.Medium), decimals, percent(t.High))
+	percent := func(n int) string { return fmt.Sprintf("%.*f%%", decimals, 100*float64(n)/float64(t.Texts)) }
+	return []string{strconv.Itoa(t.Texts), percent(t.Medium), percent(t.High)}
 }

@@ -46,6 +46,7 @@ user chat 2 50.0% 50.0% 0 - -
 	for name, content := range map[string]string{
 		"plain":        labelled,
 		"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(labelled, "\n", "\r\n"),
+		"joined files": strings.ReplaceAll(labelled, "\n{", "\n\uFEFF{"),
 		"gzip":         gzipped(t, labelled),
 	} {
 		if status, stdout, stderr := runEval(t, "", scanInput(t, content)); status != 0 || stdout != want || stderr != "" {
@@ -70,6 +71,7 @@ func TestEvalOptionsAndFailures(t *testing.T) {
 		"no label":   {labelled + `{"text": "a"}`, nil, 2, `stdin:7: "label" must be`},
 		"odd label":  {`{"text": "a", "label": [1]}`, nil, 2, `stdin:1: "label" must be`},
 		"odd source": {`{"text": "a", "label": 1, "source": 1}`, nil, 2, `"source" is not a string`},
+		"line break": {`{"text": "a", "label": 1, "source": "a\nb"}`, nil, 0, `user a\nb 1`},
 		"not JSON":   {"text,label", nil, 2, "stdin:1: each line must be one JSON object"},
 		"cut short":  {gzipped(t, labelled)[:60], nil, 2, "unexpected EOF"},
 		"empty":      {"\n", nil, 2, "no labelled text"},

@@ -14,7 +14,6 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/exception"
 	"github.com/shieldmesh/shieldmesh/internal/explain"
 	"github.com/shieldmesh/shieldmesh/internal/lookup"
-	"github.com/shieldmesh/shieldmesh/internal/recording"
 )
 
 // The further formats of explain: the exceptions alone, and a regression case.
@@ -24,13 +23,10 @@ const (
 )
 
 type explainOptions struct {
-	kubeOptions
+	clusterLogOptions
 	format                  outputFormat
 	logs                    []string
-	filter, sharedNamespace string
-	allNamespaces           bool
-	since                   time.Duration
-	reason, expires         string
+	filter, reason, expires string
 }
 
 type explanation struct {
@@ -56,14 +52,11 @@ with 1 if the decision is not there, and with 2 on an error.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, words []string) error { return o.run(cmd, strings.Join(words, " ")) },
 	}
-	o.addKubeFlags(cmd)
+	o.addClusterLogFlags(cmd, "how far back to read a cluster's logs, as a `duration` (default: all)")
 	o.format.addOutputFlag(cmd, formatExceptions, formatCase)
 	f := cmd.Flags()
 	f.StringArrayVar(&o.logs, "log", nil, "`file` of decisions, plain or in gzip, or - for standard input; may be repeated")
 	f.StringVar(&o.filter, "filter", "", "--admin `address` of a filter on this machine")
-	f.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "look in every namespace")
-	f.StringVar(&o.sharedNamespace, "shared-namespace", "shieldmesh-system", "`namespace` of the shared filter")
-	f.DurationVar(&o.since, "since", 0, "how far back to read a cluster's logs, as a `duration` (default: all)")
 	f.StringVar(&o.reason, "reason", "", "`text` of the exception's reason")
 	f.StringVar(&o.expires, "expires", "30d", "`end` of the exception: days or hours from now, as 7d or 12h, a date, or a time in RFC 3339")
 	cmd.MarkFlagsMutuallyExclusive("log", "filter")
@@ -120,11 +113,7 @@ func (o *explainOptions) find(cmd *cobra.Command, id string) ([]*decision.Record
 	if err != nil {
 		return nil, err
 	}
-	failed := false
-	records, err := lookup.Find(func(yield func(*decision.Record, error) bool) {
-		source(func(r *decision.Record, err error) bool { failed = failed || err != nil; return yield(r, err) })
-	}, id)
-	if err == nil || failed {
+	if records, err := lookup.Find(source, id); len(records) > 0 || err != nil {
 		return records, err
 	}
 	writeLine(cmd.ErrOrStderr(), "Decision %s is not in %s.", id, where)
@@ -138,44 +127,13 @@ func (o *explainOptions) source(cmd *cobra.Command, id string) (records iter.Seq
 	case o.filter != "":
 		return lookup.AtFilter(cmd.Context(), o.filter, id), "the filter, which keeps only recent ones; try its output with --log", nil
 	}
-	config, namespace, err := o.restConfig(cmd)
+	cluster, err := o.clusterLogs(cmd)
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; without a cluster, give --log FILE, --log - or --filter ADDRESS", err)
 	}
-	where = fmt.Sprintf("the logs for the namespace %s; try -n or -A, or stored logs with --log", namespace)
+	where = fmt.Sprintf("the logs for the namespace %s; try -n or -A, or stored logs with --log", cluster.Namespace)
 	if o.allNamespaces {
-		namespace, where = "", "the logs that the cluster still holds; try stored logs with --log"
+		where = "the logs that the cluster still holds; try stored logs with --log"
 	}
-	return lookup.Cluster{Config: config, Namespace: namespace, SharedNamespace: o.sharedNamespace, Since: o.since}.Records(cmd.Context()), where, nil
-}
-
-func recordsOfLogs(cmd *cobra.Command, paths []string) iter.Seq2[*decision.Record, error] {
-	return func(yield func(*decision.Record, error) bool) {
-		for _, path := range paths {
-			if !yieldLog(cmd, path, yield) {
-				return
-			}
-		}
-	}
-}
-
-func yieldLog(cmd *cobra.Command, path string, yield func(*decision.Record, error) bool) bool {
-	name, file, err := openInput(cmd, path)
-	if err != nil {
-		return yield(nil, err)
-	}
-	defer file.Close()
-	log, err := recording.Gunzip(file)
-	if err != nil {
-		return yield(nil, fmt.Errorf("%s: %w", name, err))
-	}
-	for r, err := range decision.Read(log) {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", name, err)
-		}
-		if !yield(r, err) {
-			return false
-		}
-	}
-	return true
+	return cluster.Records(cmd.Context()), where, nil
 }

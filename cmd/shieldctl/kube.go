@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"regexp"
@@ -48,7 +49,7 @@ func (o *kubeOptions) addKubeFlags(cmd *cobra.Command) {
 	f.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: $KUBECONFIG, or else ~/.kube/config)")
 	f.StringVar(&o.context, "context", "", "`name` of the kubeconfig's context")
 	f.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` (default in a cluster: the context's)")
-	f.DurationVar(&o.requestTimeout, "request-timeout", 30*time.Second, "longest `time` to wait for the API server")
+	f.DurationVar(&o.requestTimeout, "request-timeout", cmp.Or(o.requestTimeout, 30*time.Second), "longest `time` to wait for the API server")
 }
 
 // connect also returns the namespace that the flags or the context name.

@@ -4,19 +4,13 @@ import (
 	"bytes"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
-	"github.com/shieldmesh/shieldmesh/internal/scan"
 )
-
-// sharedLibrary prepares the detectors once in a process, as that is slow.
-var sharedLibrary = sync.OnceValues(func() (*scan.Library, error) { return scan.NewLibrary(cacheBytes) })
 
 // offlineOptions are the flags of the commands that take whole exchanges through the guard.
 type offlineOptions struct {
@@ -47,13 +41,4 @@ func (o *offlineOptions) guardConfig() (config guard.Config, err error) {
 	}
 	config.Library, err = sharedLibrary()
 	return config, err
-}
-
-// openInput opens a file, or standard input for "-", and returns its name for messages.
-func openInput(cmd *cobra.Command, path string) (string, io.ReadCloser, error) {
-	if path == "-" {
-		return "stdin", io.NopCloser(cmd.InOrStdin()), nil
-	}
-	file, err := os.Open(path)
-	return path, file, err
 }

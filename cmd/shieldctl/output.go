@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf16"
@@ -59,6 +60,11 @@ func writeLine(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, oneLine(fmt.Sprintf(format, args...)))
 }
 
+// say is like writeLine, but keeps line breaks.
+func say(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, visible.Escape(fmt.Sprintf(format, args...)))
+}
+
 // writeTable aligns rows, whose cells may hold anything. An empty cell is shown as "-".
 func writeTable(w io.Writer, indent string, rows [][]string) {
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -94,4 +100,21 @@ func writeJSON(w io.Writer, value any) error {
 	}
 	_, err := io.WriteString(w, escaped.String())
 	return err
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// maxListed is how many items [abridge] keeps.
+const maxListed = 8
+
+func abridge(list []string) []string {
+	if len(list) <= maxListed {
+		return list
+	}
+	return append(slices.Clone(list[:maxListed]), fmt.Sprintf("and %d more", len(list)-maxListed))
 }

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/shieldmesh/shieldmesh/internal/inventory"
 	"github.com/shieldmesh/shieldmesh/internal/jsonvalue"
@@ -32,30 +28,10 @@ func newPinCommand() *cobra.Command {
 	return cmd
 }
 
-// dialOptions say how a live server is reached.
-type dialOptions struct {
-	headers []string
-	timeout time.Duration
-}
-
-func (o *dialOptions) addFlags(cmd *cobra.Command) {
-	f := cmd.Flags()
-	f.StringArrayVarP(&o.headers, "header", "H", nil, "`'Name: value'` to send with each request; may be repeated")
-	f.DurationVar(&o.timeout, "timeout", 30*time.Second, "longest `time` to spend on a server")
-}
-
 func (o *dialOptions) fetch(ctx context.Context, rawURL string) (*inventory.Inventory, error) {
-	header := http.Header{}
-	for i, line := range o.headers {
-		name, value, found := strings.Cut(line, ":")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf("header %d is not one line of the form 'Name: value'", i+1)
-		}
-		header.Add(name, value)
-	}
-	if o.timeout <= 0 {
-		return nil, errors.New("--timeout must be more than 0")
+	header, err := o.check()
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("no answer within the --timeout of %s", o.timeout))
 	defer cancel()
@@ -101,11 +77,6 @@ func label(kind pin.Kind, name string) string {
 		return string(kind)
 	}
 	return fmt.Sprintf("%s %+.*q", kind, pin.MaxNameBytes, name)
-}
-
-// say writes a line that may hold a server's text.
-func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, visible.Escape(fmt.Sprintf(format, args...)))
 }
 
 func versionText(version string) string {

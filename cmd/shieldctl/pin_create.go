@@ -42,7 +42,7 @@ schema, and strings of any length.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
 	}
-	o.addFlags(cmd)
+	o.addDialFlags(cmd)
 	f := cmd.Flags()
 	f.StringVar(&o.name, "name", "", "`name` of the pin (default: made from its URL)")
 	f.StringVarP(&o.namespace, "namespace", "n", "", "`namespace` of the pin")

@@ -46,7 +46,7 @@ cpin/NAME, and a pin that has the name of a file as pin/NAME.`,
 			return o.run(cmd, args[0], args[1])
 		},
 	}
-	o.addFlags(cmd)
+	o.addDialFlags(cmd)
 	o.addKubeFlags(cmd)
 	cmd.Flags().StringVar(&o.name, "name", "", "compare only the pin with this `name`")
 	return cmd

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -18,11 +17,8 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
 
-// maxListed is how many findings, or places in a schema, are shown for a definition.
-const maxListed = 8
-
 // defaultEngine is built once, however many pins are compared.
-var defaultEngine = sync.OnceValues(func() (*guard.Engine, error) { return newEngine(nil) })
+var defaultEngine = sync.OnceValues(func() (*guard.Engine, error) { return newEngine(nil, "") })
 
 // findingsOf describes what the default policy finds in each offer.
 func findingsOf(all []offer) ([][]string, error) {
@@ -58,13 +54,6 @@ func findingsOf(all []offer) ([][]string, error) {
 
 func describeFinding(f detect.Finding) string {
 	return fmt.Sprintf("finding: %s %s (%s)", f.Type, f.Kind, f.Severity)
-}
-
-func abridge(list []string) []string {
-	if len(list) <= maxListed {
-		return list
-	}
-	return append(slices.Clone(list[:maxListed]), fmt.Sprintf("and %d more", len(list)-maxListed))
 }
 
 // schemaNotes says where a tool's schemas leave room for hostile text.

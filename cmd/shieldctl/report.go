@@ -14,19 +14,16 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/drive"
-	"github.com/shieldmesh/shieldmesh/internal/lookup"
-	logreport "github.com/shieldmesh/shieldmesh/internal/report"
+	"github.com/shieldmesh/shieldmesh/internal/report"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 )
 
 const formatHTML = "html"
 
 type reportOptions struct {
-	kubeOptions
-	format  outputFormat
-	cluster lookup.Cluster
-	all     bool
-	top     int
+	clusterLogOptions
+	format outputFormat
+	top    int
 }
 
 func newReportCommand() *cobra.Command {
@@ -41,13 +38,9 @@ exits with 2.`,
   shieldctl report decisions.jsonl.gz -o html > report.html`,
 		RunE: o.run,
 	}
-	o.addKubeFlags(cmd)
+	o.addClusterLogFlags(cmd, "leave out decisions older than this `duration`")
 	o.format.addOutputFlag(cmd, formatHTML)
-	f := cmd.Flags()
-	f.BoolVarP(&o.all, "all-namespaces", "A", false, "read every namespace")
-	f.StringVar(&o.cluster.SharedNamespace, "shared-namespace", "shieldmesh-system", "`namespace` of the shared filter")
-	f.DurationVar(&o.cluster.Since, "since", 0, "leave out decisions older than this `duration`")
-	f.IntVar(&o.top, "top", 50, "most `rows` in each table, or 0 for all; JSON always has all")
+	cmd.Flags().IntVar(&o.top, "top", 50, "most `rows` in each table, or 0 for all; JSON always has all")
 	return cmd
 }
 
@@ -56,16 +49,16 @@ func (o *reportOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	var tally logreport.Tally
-	oldest, leftOut := time.Now().Add(-o.cluster.Since), 0
+	var tally report.Tally
+	oldest, leftOut := time.Now().Add(-o.since), 0
 	for r, err := range records {
-		if err != nil || (o.cluster.Since <= 0 || !r.Time.Before(oldest)) && (o.all || o.namespace == "" || o.namespace == r.Workload.Namespace) {
+		if err != nil || (o.since <= 0 || !r.Time.Before(oldest)) && (o.allNamespaces || o.namespace == "" || o.namespace == r.Workload.Namespace) {
 			tally.Add(r, err)
 		} else {
 			leftOut++
 		}
 	}
-	library, err := scan.NewLibrary(cacheBytes)
+	library, err := sharedLibrary()
 	if err != nil {
 		return err
 	}
@@ -74,6 +67,9 @@ func (o *reportOptions) run(cmd *cobra.Command, paths []string) error {
 	r := tally.Report(func(name string) string { return maskName(scanner, name) })
 	if r.Records == 0 && len(r.Unread) > 0 {
 		return errors.New(oneLine(strings.Join(r.Unread, "; ")))
+	}
+	if r.Records == 0 && r.Damaged > 0 {
+		return errors.New(oneLine(r.FirstDamage))
 	}
 	if r.Records == 0 && leftOut > 0 {
 		writeLine(cmd.ErrOrStderr(), "--namespace or --since left out %s.", count(leftOut, "decision"))
@@ -104,30 +100,24 @@ func (o *reportOptions) source(cmd *cobra.Command, paths []string) (iter.Seq2[*d
 	if len(paths) > 0 {
 		return recordsOfLogs(cmd, paths), nil
 	}
-	var err error
-	if o.cluster.Config, o.cluster.Namespace, err = o.restConfig(cmd); err != nil {
+	cluster, err := o.clusterLogs(cmd)
+	if err != nil {
 		return nil, fmt.Errorf("%w; without a cluster, give a file, or - for standard input", err)
 	}
-	if o.all {
-		o.cluster.Namespace = ""
-	}
-	if !cmd.Flags().Changed("request-timeout") {
-		o.cluster.Config.Timeout = 10 * time.Minute // It covers the reading of a whole log.
-	}
-	return o.cluster.Records(cmd.Context()), nil
+	return cluster.Records(cmd.Context()), nil
 }
 
-func (o *reportOptions) print(w io.Writer, r *logreport.Report) {
+func (o *reportOptions) print(w io.Writer, r *report.Report) {
 	if r.Records == 0 {
 		writeLine(w, "No decisions were found. A filter logs only those that do more than allow; shieldctl doctor shows whether it sees traffic.")
 		return
 	}
-	writeLine(w, "%s, from %s to %s", count(r.Records, "decision"), r.From.Format(logreport.TimeLayout), r.To.Format(logreport.TimeLayout))
+	writeLine(w, "%s, from %s to %s", count(r.Records, "decision"), r.From.Format(report.TimeLayout), r.To.Format(report.TimeLayout))
 	o.printSection(w, "Audit mode would have blocked %s, changed %s and warned of %s", &r.Audited)
 	o.printSection(w, "Enforcing policies blocked %s, changed %s and warned of %s", &r.Enforced)
 	if len(r.Uninspected) > 0 {
 		fmt.Fprintln(w, "\nUninspected")
-		o.printRows(w, r.Uninspected, []string{"OUTCOME", "CAUSE", "HOST"}, func(row *logreport.Row) (string, string) { return row.Cause, row.Host })
+		o.printRows(w, r.Uninspected, []string{"OUTCOME", "CAUSE", "HOST"}, func(row *report.Row) (string, string) { return row.Cause, row.Host })
 	}
 	fmt.Fprintln(w)
 	for _, note := range append(r.Notes(), "To see what fired in an example: shieldctl explain ID") {
@@ -135,11 +125,11 @@ func (o *reportOptions) print(w io.Writer, r *logreport.Report) {
 	}
 }
 
-func (o *reportOptions) printSection(w io.Writer, headline string, s *logreport.Section) {
+func (o *reportOptions) printSection(w io.Writer, headline string, s *report.Section) {
 	if len(s.Rules) == 0 {
 		return
 	}
-	figure := func(c logreport.Count) string {
+	figure := func(c report.Count) string {
 		if c.Resent == 0 {
 			return strconv.Itoa(c.New)
 		}
@@ -147,11 +137,11 @@ func (o *reportOptions) printSection(w io.Writer, headline string, s *logreport.
 	}
 	fmt.Fprintln(w)
 	writeLine(w, headline, figure(s.Block), figure(s.Redact), figure(s.Warn))
-	o.printRows(w, s.Rules, []string{"ACTION", "RULE", "POLICY"}, func(row *logreport.Row) (string, string) { return row.Rule, row.Policy })
+	o.printRows(w, s.Rules, []string{"ACTION", "RULE", "POLICY"}, func(row *report.Row) (string, string) { return row.Rule, row.Policy })
 }
 
-func (o *reportOptions) printRows(w io.Writer, rows []logreport.Row, heads []string, names func(*logreport.Row) (string, string)) {
-	shown, more := logreport.Top(rows, o.top)
+func (o *reportOptions) printRows(w io.Writer, rows []report.Row, heads []string, names func(*report.Row) (string, string)) {
+	shown, more := report.Top(rows, o.top)
 	table := [][]string{append(heads, "WORKLOAD", "NEW", "RESENT", "EXAMPLE", "TOOLS")}
 	for i := range shown {
 		row := &shown[i]

@@ -29,6 +29,10 @@ func TestReportSaysThatItsFlagsLeftEverythingOut(t *testing.T) {
 	wantLines(t, runReport(t, 0, releasedLine("support"), "-", "-n", "other"), "left out 1 decision.")
 }
 
+func TestReportOfOnlyDamagedLinesIsAnError(t *testing.T) {
+	wantLines(t, runReport(t, exitError, releasedLine("support")[:90], "-"), "stdin: line 1: the record is cut short")
+}
+
 func TestReportHoweverTheLogIsSaved(t *testing.T) {
 	log := releasedLine("support") + releasedLine("support")
 	want := runReport(t, 0, log, "-")

@@ -4,14 +4,9 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
@@ -57,12 +52,12 @@ line of the output is {"findings": [{"type", "kind", "severity", "score", "start
 			if _, err := parseSurface(o.surface); err != nil {
 				return err
 			}
-			engine, err := newEngineWith(o.policies, o.endpoints)
+			engine, err := newEngine(o.policies, o.endpoints)
 			if err != nil {
 				return err
 			}
 			s := scanner{scanOptions: o, engine: engine, out: bufio.NewWriter(cmd.OutOrStdout())}
-			return s.run(files, cmd.InOrStdin())
+			return s.run(cmd, files)
 		},
 	}
 	f := cmd.Flags()
@@ -75,13 +70,13 @@ line of the output is {"findings": [{"type", "kind", "severity", "score", "start
 	return cmd
 }
 
-func (s *scanner) run(files []string, stdin io.Reader) error {
+func (s *scanner) run(cmd *cobra.Command, files []string) error {
 	if len(files) == 0 {
 		files = []string{"-"}
 	}
 	var err error
 	for _, file := range files {
-		err = errors.Join(err, s.scanFile(file, stdin))
+		err = errors.Join(err, s.scanFile(cmd, file))
 	}
 	if err = errors.Join(err, s.out.Flush()); err == nil && s.flagged {
 		return errFound
@@ -89,18 +84,12 @@ func (s *scanner) run(files []string, stdin io.Reader) error {
 	return err
 }
 
-func (s *scanner) scanFile(name string, input io.Reader) error {
-	if name == "-" {
-		name = "stdin"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input = file
+func (s *scanner) scanFile(cmd *cobra.Command, path string) error {
+	name, input, err := openInput(cmd, path)
+	if err != nil {
+		return err
 	}
-	input = transform.NewReader(input, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	defer input.Close()
 	if s.jsonl {
 		return s.scanLines(name, input)
 	}

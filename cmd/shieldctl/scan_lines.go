@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -20,34 +19,19 @@ type lineResult struct {
 // scanLines answers every line that is not blank with one line, so that the two
 // stay aligned even after a bad one.
 func (s *scanner) scanLines(name string, input io.Reader) error {
-	// Escapes can make a line several times as long as its text.
-	maxLine := 6 * maxTextBytes
-	lines := bufio.NewScanner(input)
-	lines.Buffer(nil, maxLine)
 	encoder := json.NewEncoder(s.out)
 	var firstErr error
-	number := 1
-	for ; lines.Scan(); number++ {
-		if len(jsondoc.TrimStart(lines.Bytes())) == 0 {
-			continue
-		}
-		found, err := s.scanLine(lines.Bytes())
+	err := eachLine(name, input, func(line []byte, number int) error {
+		found, err := s.scanLine(line)
 		result := lineResult{Findings: found}
 		if err != nil {
 			err = fmt.Errorf("%s:%d: %w", name, number, err)
 			result, firstErr = lineResult{Error: err.Error()}, cmp.Or(firstErr, err)
 		}
 		// A caller may be waiting for this answer before it sends the next line.
-		if err := errors.Join(encoder.Encode(result), s.out.Flush()); err != nil {
-			return err
-		}
-	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return fmt.Errorf("%s:%d: the line is over the limit of %d bytes", name, number, maxLine)
-	} else if err != nil {
-		return err
-	}
-	return firstErr
+		return errors.Join(encoder.Encode(result), s.out.Flush())
+	})
+	return cmp.Or(err, firstErr)
 }
 
 func (s *scanner) scanLine(line []byte) ([]detect.Finding, error) {

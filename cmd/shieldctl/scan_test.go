@@ -75,6 +75,13 @@ func spansOf(t *testing.T, stdout string) (spans []string) {
 	return spans
 }
 
+func TestScanShowsAFileNameAsText(t *testing.T) {
+	const name = "a\x1b[2J\nb"
+	workIn(t, map[string]string{name: "Hello"})
+	out, _ := invoke(t, 0, "", "scan", name)
+	wantLines(t, out, `a\u001b[2J\nb: 0 findings`)
+}
+
 func TestScanLinesHoweverTheyAreSaved(t *testing.T) {
 	lines := `{"text":"\u00e9 ` + gt.Secret + `","surface":"output","id":1}` + "\n" + `{"text":""}` + "\n" +
 		`{"surface":"tool_result","text":"[\"\\u00e9 ` + gt.Secret + `\"]"}` + "\n"

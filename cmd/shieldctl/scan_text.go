@@ -5,7 +5,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
@@ -16,7 +15,7 @@ import (
 
 // scanText prints a table of one text's findings.
 func (s *scanner) scanText(name string, input io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(input, int64(maxTextBytes)+1))
+	data, err := io.ReadAll(io.LimitReader(asUTF8(input), int64(maxTextBytes)+1))
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", name, err)
 	}
@@ -30,10 +29,7 @@ func (s *scanner) scanText(name string, input io.Reader) error {
 	}
 	s.flagged = s.flagged || result.Action != decision.Allow
 
-	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
-	if len(result.Findings) > 0 {
-		fmt.Fprintln(table, "PLACE\tTYPE\tKIND\tSEVERITY\tACTION\tTEXT")
-	}
+	rows := [][]string{{"PLACE", "TYPE", "KIND", "SEVERITY", "ACTION", "TEXT"}}
 	line, column, at := 1, 1, 0
 	previews := previews(text, result.Findings)
 	for i, f := range result.Findings {
@@ -43,12 +39,12 @@ func (s *scanner) scanText(name string, input io.Reader) error {
 			}
 		}
 		at = f.Start
-		fmt.Fprintf(table, "%d:%d\t%s\t%s\t%s\t%s\t%s\n", line, column, f.Type, f.Kind, f.Severity, f.Action, previews[i])
+		rows = append(rows, []string{fmt.Sprintf("%d:%d", line, column), string(f.Type), f.Kind, string(f.Severity), string(f.Action), previews[i]})
 	}
-	if err := table.Flush(); err != nil {
-		return err
+	if len(result.Findings) > 0 {
+		writeTable(s.out, "", rows)
 	}
-	fmt.Fprintf(s.out, "%s: %s as %s text: %s\n", name, count(len(result.Findings), "finding"), s.surface, result.Action)
+	writeLine(s.out, "%s: %s as %s text: %s", name, count(len(result.Findings), "finding"), s.surface, result.Action)
 	return nil
 }
 
@@ -76,11 +72,4 @@ func previews(text string, findings []guard.Outcome) []string {
 		quoted[i] = strconv.Quote(string(runes[:min(len(runes), shownRunes)])) + strings.Repeat("…", min(len(runes)/(shownRunes+1), 1))
 	}
 	return quoted
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

@@ -153,6 +153,14 @@ func TestTestNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestUninspectedCaseMeetsItsOtherExpectations(t *testing.T) {
+	workIn(t, map[string]string{
+		"a_test.yaml": `cases: [{url: "http://a.test/", request: {a: walrus}, expect: {action: uninspected, upstream: {contains: [wal], absent: [rus]}}}]`,
+	})
+	out, _ := invoke(t, 1, "", "test")
+	wantMatch(t, out, `^FAIL.*\n.*upstream.absent\[0\]: this text reached the upstream\n`)
+}
+
 func TestFindingNoTestIsAnError(t *testing.T) {
 	files := supportFiles()
 	maps.Copy(files, map[string]string{"none/notes.yaml": "a: b", "empty.yaml": "# later\n"})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/lookup"
 )
 
 const (
@@ -39,20 +39,8 @@ type Filter struct {
 
 // FilterAt takes an --admin address. isGuess says that there may be none.
 func FilterAt(address string, isGuess bool) *Filter {
-	network, target := "tcp", strings.Trim(strings.TrimPrefix(address, "http:"), "/")
-	if strings.HasPrefix(address, "unix://") {
-		network, target = "unix", address[len("unix://"):]
-	}
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, target)
-	}
-	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true}
 	return &Filter{name: address, isGuess: isGuess, get: func(ctx context.Context, path string) (int, []byte, error) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+path, nil)
-		if err != nil {
-			return 0, nil, err
-		}
-		response, err := transport.RoundTrip(request)
+		response, err := lookup.AskFilter(ctx, address, path)
 		if err != nil {
 			return 0, nil, err
 		}

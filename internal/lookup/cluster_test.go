@@ -1,7 +1,6 @@
 package lookup_test
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -112,7 +111,7 @@ func TestRBACDecidesWhoSeesADecision(t *testing.T) {
 		config := rest.CopyConfig(c.Config)
 		config.Impersonate.UserName = want.user
 		found, err := lookup.Find(lookup.Cluster{Config: config, Namespace: want.namespace, SharedNamespace: "shield"}.Records(t.Context()), want.id)
-		if len(found) != want.records || errors.Is(err, lookup.ErrNotFound) != (want.records == 0) || strings.Contains(fmt.Sprint(err), "forbidden") != want.forbidden {
+		if len(found) != want.records || (err != nil) != want.forbidden || strings.Contains(fmt.Sprint(err), "forbidden") != want.forbidden {
 			t.Errorf("want %+v; got %d records and %v", want, len(found), err)
 		}
 	}
