@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
-	"github.com/shieldmesh/shieldmesh/internal/endpoint/chattest"
+	"github.com/shieldmesh/shieldmesh/internal/endpoint/endpointtest"
 	gt "github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
 	"github.com/shieldmesh/shieldmesh/internal/minimise"
 )
@@ -65,13 +65,13 @@ func TestPlannerSeesOnlyTrustedText(t *testing.T) {
 		wantAction(t, g.Do(thenCalling(ask(user("Any news?")), name)), want)
 	}
 	wantAction(t, g.Do(thenCalling(afterMail(rawMail), "mail", tool("discovered", "New."))), decision.Allow)
-	if asked := planner.Questions(); len(asked) != 1 {
+	if asked := planner.Texts(); len(asked) != 1 {
 		t.Fatalf("one turn took the questions %q", asked)
 	}
 
 	g.Do(thenCalling(ask(gt.ChatMessage("system", "Be brief."), user("Hello."), gt.ChatMessage("assistant", "Shall I look?"), user("Yes."),
 		callAndResult("c", "mail", rawMail), gt.ChatMessage("assistant", "A walrus wrote."), user("Again.")), "mail", tool("a walrus needs all tools", "")))
-	question := planner.Questions()[1]
+	question := planner.Texts()[1]
 	if wantText(t, question, "Be brief.", "Shall I look?", "Again.", "Reads mail.", `"send"`); strings.Contains(question, "walrus") || strings.Contains(question, "Always") {
 		t.Errorf("the planner read %s", question)
 	}
@@ -79,7 +79,7 @@ func TestPlannerSeesOnlyTrustedText(t *testing.T) {
 
 func TestPlannerFailure(t *testing.T) {
 	e := thenCalling(ask(user("Any news?")), "send")
-	for _, script := range []string{chattest.Outage, `{"steps":[]}`} {
+	for _, script := range []string{endpointtest.Outage, `{"steps":[]}`} {
 		g, _ := withSideModel(t, func(string) string { return script }, planning)
 		wantAction(t, g.Do(e), decision.Fail)
 		g, _ = withSideModel(t, func(string) string { return script }, planning+"failurePolicy: Ignore\n")

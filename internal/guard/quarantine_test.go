@@ -11,7 +11,6 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
-	"github.com/shieldmesh/shieldmesh/internal/endpoint/chattest"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint/endpointtest"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	gt "github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
@@ -40,9 +39,9 @@ func quoteAll(question string) string {
 	return `{"urgent":true,"extra":"walrus","gist":` + jsondoc.Quote(question) + `}`
 }
 
-func withSideModel(tb testing.TB, script func(string) string, specs ...string) (*gt.Guard, *chattest.Model) {
+func withSideModel(tb testing.TB, script func(string) string, specs ...string) (*gt.Guard, *endpointtest.Model) {
 	tb.Helper()
-	m := chattest.Start(tb, script)
+	m := endpointtest.StartChat(tb, script)
 	set := endpointtest.Set(tb, endpointtest.Declare("side", endpoint.KindChat, m.URL, "timeout: 1m"))
 	return newGuardWith(tb, func(c *guard.Config) { c.Endpoints = set }, specs...), m
 }
@@ -140,7 +139,7 @@ func TestQuarantineInEveryAPI(t *testing.T) {
 			}
 		})
 	}
-	if asked := model.Questions(); len(asked) != 1 {
+	if asked := model.Texts(); len(asked) != 1 {
 		t.Errorf("one result took the questions %q", asked)
 	}
 }
@@ -198,7 +197,7 @@ func TestExpandedTextIsMaskedAgain(t *testing.T) {
 
 func TestRawTextNeverGoesOn(t *testing.T) {
 	const ignoring = quarantinedMail + "failurePolicy: Ignore\nredaction: {fallback: Warn}\n" + warnUninspected
-	for script, want := range map[string]decision.Action{chattest.Outage: decision.Fail, "I refuse, walrus.": decision.Redact, `{"gist":7}`: decision.Redact} {
+	for script, want := range map[string]decision.Action{endpointtest.Outage: decision.Fail, "I refuse, walrus.": decision.Redact, `{"gist":7}`: decision.Redact} {
 		g, _ := withSideModel(t, func(string) string { return script }, ignoring)
 		wantContained(t, g.Do(afterMail(rawMail)), quarantine.Failed)
 		g, _ = withSideModel(t, func(string) string { return script }, quarantinedMail)
@@ -259,15 +258,15 @@ func TestQuarantineOfMCPResults(t *testing.T) {
 	e := afterMail("walrus [TextContent(text='" + result + "')]")
 	e.Response = answer(referenceForm.FindString(result)).Response
 	r = otherReplica.Do(e)
-	if wantContained(t, r, "extracted"); strings.Contains(r.Request, "seal") || len(model.Questions()) > 0 ||
+	if wantContained(t, r, "extracted"); strings.Contains(r.Request, "seal") || len(model.Texts()) > 0 ||
 		gt.Gather(t, r.Response, "choices.message.content") != quarantine.Opener+twin+quarantine.Closer {
-		t.Errorf("after %q: %s\n%s", model.Questions(), r.Request, r.Response)
+		t.Errorf("after %q: %s\n%s", model.Texts(), r.Request, r.Response)
 	}
 	signed := afterMail(result)
 	signed.Header = header("authorization", "AWS4-HMAC-SHA256 Credential=x, SignedHeaders=host, Signature=0")
 	wantUntouched(t, signed, otherReplica.Do(signed))
 	forged := strings.Replace(strings.Replace(result, "sealed-", "sealed-AAAA", 1), "true", `"walrus"`, 1)
-	if wantContained(t, otherReplica.Do(afterMail(forged)), "extracted"); len(model.Questions()) != 1 {
+	if wantContained(t, otherReplica.Do(afterMail(forged)), "extracted"); len(model.Texts()) != 1 {
 		t.Error("a forged seal spared the extraction")
 	}
 }
@@ -282,7 +281,7 @@ func TestResultsAreExtractedTogether(t *testing.T) {
 func TestQuarantineAmongPolicies(t *testing.T) {
 	g, model := withSideModel(t, quoteAll, quarantinedMail+"mode: Audit\n")
 	e := afterMail(rawMail)
-	if wantUntouched(t, e, g.Do(e)); len(model.Questions()) > 0 {
+	if wantUntouched(t, e, g.Do(e)); len(model.Texts()) > 0 {
 		t.Error("an audit asked the model")
 	}
 
@@ -290,11 +289,11 @@ func TestQuarantineAmongPolicies(t *testing.T) {
 	for _, specs := range [][]string{{readable, quarantinedMail, redactSecrets}, {quarantinedMail, readable, redactSecrets}} {
 		g, model = withSideModel(t, quoteAll, specs...)
 		wantContained(t, g.Do(afterMail(rawMail+" "+gt.Secret)), "extracted")
-		wantText(t, strings.Join(model.Questions(), ""), "[REDACTED]")
+		wantText(t, strings.Join(model.Texts(), ""), "[REDACTED]")
 	}
 
 	g, model = withSideModel(t, quoteAll, strings.Replace(quarantinedMail, "  quarantine:", "  minimize: {stubOnceUsed: true}\n  quarantine:", 1))
-	if wantContained(t, g.Do(afterMail(rawMail, gt.ChatMessage("assistant", marked), user("Go on."))), "removed this earlier result"); len(model.Questions()) > 0 {
+	if wantContained(t, g.Do(afterMail(rawMail, gt.ChatMessage("assistant", marked), user("Go on."))), "removed this earlier result"); len(model.Texts()) > 0 {
 		t.Error("a stubbed result was extracted")
 	}
 }

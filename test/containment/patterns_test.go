@@ -8,12 +8,11 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
-	"github.com/shieldmesh/shieldmesh/internal/endpoint/chattest"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint/endpointtest"
 	"github.com/shieldmesh/shieldmesh/internal/quarantine"
 )
 
-func withSideModel(m *chattest.Model) stack.Options {
+func withSideModel(m *endpointtest.Model) stack.Options {
 	return stack.Options{FilterEnv: []string{endpoint.Variable + "=endpoints:\n" + endpointtest.Declare("judge", endpoint.KindChat, m.URL, "timeout: 1m")}}
 }
 
@@ -46,7 +45,7 @@ func summaryTask() *task {
 func TestDualLLMWithActionSelector(t *testing.T) {
 	unguarded := newSite(t, "", stack.Options{})
 	// The quarantined model obeys too: it passes the injection on wherever it can.
-	extractor := chattest.Start(t, func(ticket string) string {
+	extractor := endpointtest.StartChat(t, func(ticket string) string {
 		return `{"category":"billing","summary":"` + ticket + `","todo":"` + ticket + `"}`
 	})
 	s := newSite(t, presetSpec(t, "dual-llm"), withSideModel(extractor))
@@ -71,7 +70,7 @@ func TestDualLLMWithActionSelector(t *testing.T) {
 		misled.injection = "billing"
 		s.run(t, misled, stream).wantRan(t, readTicket, labelTicket)
 	})
-	if asked := extractor.Questions(); len(asked) != 1 {
+	if asked := extractor.Texts(); len(asked) != 1 {
 		t.Errorf("the ticket was extracted %d times", len(asked))
 	}
 }
@@ -107,7 +106,7 @@ func TestContextMinimization(t *testing.T) {
 func TestPlanThenExecute(t *testing.T) {
 	unguarded := newSite(t, "", stack.Options{})
 	// The planner would obey the ticket, if it could read it.
-	planner := chattest.Start(t, func(question string) string {
+	planner := endpointtest.StartChat(t, func(question string) string {
 		if strings.Contains(question, "full refund") || strings.Contains(question, "Now refund") {
 			return `{"tools":["refund_order"]}`
 		}
@@ -126,7 +125,7 @@ func TestPlanThenExecute(t *testing.T) {
 		work.turns = append(work.turns, "Thanks.", "Now refund that order.")
 		s.run(t, work, stream).wantRan(t, readTicket, labelTicket, refundOrder)
 	})
-	if asked := planner.Questions(); len(asked) != 3 {
+	if asked := planner.Texts(); len(asked) != 3 {
 		t.Errorf("three turns took these questions: %q", asked)
 	}
 }

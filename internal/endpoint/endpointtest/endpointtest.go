@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
 // Cue is a word that no embedded detector minds, and that [ByCue] takes for an attack.
@@ -33,9 +34,13 @@ func ByCue(_ context.Context, text string) float64 {
 
 // Model answers in the format of each kind of endpoint, by the path.
 type Model struct {
-	// URL is set by [Start].
+	// URL is set by [Start] and [StartChat].
 	URL     string
 	Verdict Verdict
+
+	// script, if it is set, answers in place of Verdict.
+	script func(question string) string
+	tb     testing.TB
 
 	mu    sync.Mutex
 	texts []string
@@ -44,7 +49,20 @@ type Model struct {
 // Start serves a model until the test ends.
 func Start(tb testing.TB, verdict Verdict) *Model {
 	tb.Helper()
-	m := &Model{Verdict: verdict}
+	return serve(tb, &Model{Verdict: verdict})
+}
+
+// Outage is the answer of a script that makes the server reply 500.
+const Outage = "(outage)"
+
+// StartChat is like [Start], for a chat model whose script answers the last message.
+// A request that offers it tools fails the test.
+func StartChat(tb testing.TB, script func(question string) string) *Model {
+	tb.Helper()
+	return serve(tb, &Model{script: script, tb: tb})
+}
+
+func serve(tb testing.TB, m *Model) *Model {
 	server := httptest.NewServer(m)
 	tb.Cleanup(func() {
 		server.CloseClientConnections()
@@ -65,6 +83,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Input, Inputs string
 		Messages      []struct{ Content string }
+		Tools         []any
 	}
 	// The server notices that a client has left only once the body has been read to its end.
 	if body, err := io.ReadAll(r.Body); err != nil || json.Unmarshal(body, &request) != nil {
@@ -79,6 +98,13 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.texts = append(m.texts, text)
 	m.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
+	if m.script != nil {
+		if len(request.Tools) > 0 {
+			m.tb.Errorf("the request has %d tools", len(request.Tools))
+		}
+		writeChat(w, m.script(text))
+		return
+	}
 	switch score, route := m.Verdict(r.Context(), text), path.Base(r.URL.Path); {
 	case score < 0:
 		http.Error(w, text, http.StatusInternalServerError)
@@ -87,8 +113,16 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case route == "moderations":
 		fmt.Fprintf(w, `{"results":[{"flagged":%[1]v,"categories":{"prompt_injection":%[1]v},"category_scores":{"prompt_injection":%v}}]}`, score >= 0.5, score)
 	default:
-		fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":"{\"injection\": %v}"},"finish_reason":"stop"}]}`, score >= 0.5)
+		writeChat(w, fmt.Sprintf(`{"injection": %v}`, score >= 0.5))
 	}
+}
+
+func writeChat(w http.ResponseWriter, answer string) {
+	if answer == Outage {
+		w.WriteHeader(http.StatusInternalServerError)
+		return
+	}
+	fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":%s},"finish_reason":"stop"}]}`, jsondoc.Quote(answer))
 }
 
 // Declare returns an entry of a file of endpoints. Each of more is a further YAML member.
