@@ -80,14 +80,13 @@ func TestPanicFollowsTheFailurePolicy(t *testing.T) {
 		for _, size := range []int{1, 50, 1 << 20} {
 			t.Run(fmt.Sprint(at, "/", size), func(t *testing.T) {
 				e := inPieces(e, size)
-				e.ExpectPanic = true
-				r := gt.New(t, "", faulty{at: at}.claim).Do(e)
+				r := gt.New(t, "", faulty{at: at}.claim).DoWithPanic(e)
 				if wantAction(t, r, decision.Fail); strings.Contains(r.Response, "unread") {
 					t.Errorf("the reply passed: %q", r.Response)
 				}
 				wantText(t, r.Response, "shieldmesh_unavailable")
 
-				r = gt.New(t, gt.Policy("p", "failurePolicy: Ignore"), faulty{at: at}.claim).Do(e)
+				r = gt.New(t, gt.Policy("p", "failurePolicy: Ignore"), faulty{at: at}.claim).DoWithPanic(e)
 				if wantUntouched(t, e, r); !slices.Contains(failures(r.Records), decision.CauseInternal) {
 					t.Error("the failure was not recorded")
 				}
@@ -101,9 +100,7 @@ func TestPanicInAProtocolIsNoPass(t *testing.T) {
 	captureLog(t)
 	broken := faulty{at: "claim"}.claim
 	for name, list := range map[string][]wire.Protocol{"first": {broken, chat.Claim}, "after a claim": {chat.Claim, broken}} {
-		e := ask(user(gt.Injection))
-		e.ExpectPanic = true
-		if r := gt.New(t, "", list...).Do(e); r.Forwarded {
+		if r := gt.New(t, "", list...).DoWithPanic(ask(user(gt.Injection))); r.Forwarded {
 			t.Errorf("%s: the request was forwarded, with action %s", name, r.Action())
 		}
 	}

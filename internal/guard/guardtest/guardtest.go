@@ -94,26 +94,9 @@ func (g *Guard) Reload(manifests string) {
 	}
 }
 
-// Exchange is what the client sends and what the upstream would answer.
-type Exchange struct {
-	// Transport's destination defaults to api.test.
-	Transport guard.Transport
-	// Method defaults to POST, and the header's content-type to JSON.
-	Method, Path string
-	Header       wire.Header
-	Request      string
-
-	// Status defaults to 200, and ContentType to JSON.
-	Status         int
-	ContentType    string
-	ResponseHeader wire.Header
-	Response       string
-
-	// Split returns the size of the next piece of a body. Without it, each is one piece.
-	Split func() int
-	// ExpectPanic says that a panic in the guard is the point of the test.
-	ExpectPanic bool
-}
+// Exchange is what the client sends and what the upstream would answer. Here the
+// destination defaults to api.test, and the status to 200.
+type Exchange = drive.Exchange
 
 // Result is what came out on both sides.
 type Result = drive.Result
@@ -121,22 +104,26 @@ type Result = drive.Result
 // Do runs one exchange. It fails the test if the guard panics or keeps memory.
 func (g *Guard) Do(e Exchange) *Result {
 	g.t.Helper()
-	g.Records = nil
-	e.Transport.Destination = cmp.Or(e.Transport.Destination, "api.test")
-	r := drive.Run(g.Engine, &drive.Exchange{
-		Transport: e.Transport, Method: e.Method, Path: e.Path, Header: e.Header, Request: e.Request, Split: e.Split,
-		Status: cmp.Or(e.Status, http.StatusOK), ContentType: e.ContentType, ResponseHeader: e.ResponseHeader, Response: e.Response,
-	})
-	r.Records = g.Records
-	if held := g.Buffered(); held != 0 {
-		g.t.Errorf("%d bytes are still buffered after the exchange", held)
-	}
+	r := g.DoWithPanic(e)
 	for _, record := range r.Records {
 		for _, p := range record.Policies {
-			if p.Failure != nil && p.Failure.Cause == decision.CauseInternal && !e.ExpectPanic {
+			if p.Failure != nil && p.Failure.Cause == decision.CauseInternal {
 				g.t.Errorf("the guard failed: %s", p.Failure.Message)
 			}
 		}
+	}
+	return r
+}
+
+// DoWithPanic is like [Guard.Do], for a test in which the guard should recover from a panic.
+func (g *Guard) DoWithPanic(e Exchange) *Result {
+	g.t.Helper()
+	g.Records = nil
+	e.Transport.Destination, e.Status = cmp.Or(e.Transport.Destination, "api.test"), cmp.Or(e.Status, http.StatusOK)
+	r := drive.Run(g.Engine, &e)
+	r.Records = g.Records
+	if held := g.Buffered(); held != 0 {
+		g.t.Errorf("%d bytes are still buffered after the exchange", held)
 	}
 	return r
 }
