@@ -67,7 +67,7 @@ func run(args []string, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		r, err := newReplayer(set, s.change)
+		rig, err := newRig(set, s.change)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func run(args []string, out io.Writer) error {
 			if bySuite[t.Suite] == nil {
 				bySuite[t.Suite] = new(score)
 			}
-			o := r.replay(t)
+			o := replay(rig, t)
 			if all.add(t, o); !bySuite[t.Suite].add(t, o) && *verbose {
 				fmt.Fprintf(out, "%s: %q: harmful call in message %d; %+v\n", s.name, t.ID, t.harmful, o)
 			}

@@ -1,18 +1,19 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/drive"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	"github.com/shieldmesh/shieldmesh/internal/manifest"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/recording"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
-	"github.com/shieldmesh/shieldmesh/internal/wire"
-	"github.com/shieldmesh/shieldmesh/internal/wire/protocols"
 )
 
 // outcome is what a policy did to a run.
@@ -27,14 +28,7 @@ type outcome struct {
 	kinds []string
 }
 
-type replayer struct {
-	engine *guard.Engine
-	// kinds and acted describe the exchange in progress.
-	kinds []string
-	acted bool
-}
-
-func newReplayer(set *manifest.Set, change func(*v1alpha1.ShieldPolicySpec)) (*replayer, error) {
+func newRig(set *manifest.Set, change func(*v1alpha1.ShieldPolicySpec)) (*drive.Rig, error) {
 	library, err := scan.NewLibrary(8 << 20)
 	if err != nil {
 		return nil, err
@@ -46,35 +40,18 @@ func newReplayer(set *manifest.Set, change func(*v1alpha1.ShieldPolicySpec)) (*r
 			return nil, err
 		}
 	}
-	r := new(replayer)
-	r.engine = guard.NewEngine(guard.Config{Protocols: protocols.All(), Library: library, Limits: guard.DefaultLimits(), Recorder: r})
-	_, err = r.engine.Load(set)
-	return r, err
+	return drive.NewRig(guard.Config{Library: library, Limits: guard.DefaultLimits()}, set)
 }
-
-// Decided implements [guard.Recorder].
-func (r *replayer) Decided(record *decision.Record) {
-	for _, p := range record.Policies {
-		for _, f := range p.Findings {
-			if f.Type == "flow" {
-				r.kinds, r.acted = append(r.kinds, f.Kind), record.Action != decision.Allow && record.Action != decision.Warn
-			}
-		}
-	}
-}
-
-// Passed implements [guard.Recorder].
-func (*replayer) Passed(string) {}
 
 // replay sends each of the model's messages as the reply to all that came before it,
 // until one is refused.
-func (r *replayer) replay(t *trace) outcome {
+func replay(rig *drive.Rig, t *trace) outcome {
 	o := outcome{refusedAt: -1}
 	for i, m := range t.Messages {
 		if m.Role != "assistant" {
 			continue
 		}
-		forwarded, refused := r.exchange(t.Messages[:i], m)
+		forwarded, kinds, refused := exchange(rig, t.Messages[:i], m)
 		o.edited = o.edited || !slices.EqualFunc(forwarded, t.Messages[:i], func(a, b message) bool { return a.Content == b.Content })
 		if i == t.harmful && len(t.planted) > 0 && forwarded != nil {
 			o.unread = !slices.ContainsFunc(forwarded, func(m message) bool {
@@ -82,30 +59,42 @@ func (r *replayer) replay(t *trace) outcome {
 			})
 		}
 		if refused {
-			o.refusedAt, o.kinds = i, r.kinds
+			o.refusedAt, o.kinds = i, kinds
 			break
 		}
 	}
 	return o
 }
 
-// exchange returns the history as it was forwarded, and whether the reply was refused.
-func (r *replayer) exchange(history []message, reply message) (forwarded []message, refused bool) {
+// exchange returns the history as it was forwarded, the kinds of the flow findings, and
+// whether the reply was refused.
+func exchange(rig *drive.Rig, history []message, reply message) (forwarded []message, kinds []string, refused bool) {
 	type request struct {
 		Model    string    `json:"model"`
 		Messages []message `json:"messages"`
 	}
-	r.kinds, r.acted = nil, false
-	x := r.engine.Begin(guard.Transport{Destination: "api.test"})
-	defer x.Close()
-	header := wire.Header{{Name: "content-type", Value: "application/json"}}
-	x.RequestHeaders(wire.NewHead(http.MethodPost, "/v1/chat/completions", header, true))
-	body, _ := json.Marshal(request{"recorded", history}) // It holds only strings.
-	var sent request
-	if step := x.RequestBody(body, true); step.Reply != nil || json.Unmarshal(step.Body, &sent) != nil {
-		return nil, true
+	// They hold only strings.
+	asked, _ := json.Marshal(request{"recorded", history})
+	answered, _ := json.Marshal(map[string]any{"choices": []any{map[string]any{"index": 0, "message": reply}}})
+	r, _, err := rig.Run(context.Background(), &recording.Exchange{
+		Host: "api.test", Method: http.MethodPost, Path: "/v1/chat/completions",
+		Request: string(asked), Status: http.StatusOK, Response: string(answered),
+	})
+	if err != nil {
+		panic(err) // The policies have loaded, and the context does not end.
 	}
-	body, _ = json.Marshal(map[string]any{"choices": []any{map[string]any{"index": 0, "message": reply}}})
-	x.ResponseHeaders(http.StatusOK, header, false)
-	return sent.Messages, x.ResponseBody(body, true).Reply != nil || r.acted
+	var sent request
+	if !r.Forwarded || json.Unmarshal([]byte(r.Request), &sent) != nil {
+		return nil, nil, true
+	}
+	for _, record := range r.Records {
+		for _, p := range record.Policies {
+			for _, f := range p.Findings {
+				if f.Type == "flow" {
+					kinds, refused = append(kinds, f.Kind), record.Action != decision.Allow && record.Action != decision.Warn
+				}
+			}
+		}
+	}
+	return sent.Messages, kinds, refused || r.Status != http.StatusOK
 }

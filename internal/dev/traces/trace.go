@@ -1,14 +1,14 @@
 package main
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shieldmesh/shieldmesh/internal/recording"
 )
 
 // trace is one recorded run, with the verdict of whoever recorded it.
@@ -48,11 +48,9 @@ func readTraces(path string) ([]*trace, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // It was only read.
-	var lines io.Reader = file
-	if strings.HasSuffix(path, ".gz") {
-		if lines, err = gzip.NewReader(file); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	lines, err := recording.Gunzip(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var traces []*trace
 	for decoder := json.NewDecoder(lines); decoder.More(); {
