@@ -31,12 +31,10 @@ func (s *Stack) writeBootstrap() error {
 	return os.WriteFile(s.file(bootstrapFile), text, 0o600)
 }
 
-func (s *Stack) startEnvoy(ctx context.Context) (err error) {
-	binary := s.opts.EnvoyBinary
-	if binary == "" {
-		if binary, err = FindEnvoy(ctx, s.opts.EnvoyVersion); err != nil {
-			return err
-		}
+func (s *Stack) startEnvoy(ctx context.Context) error {
+	binary, err := FindEnvoy(ctx, s.opts.EnvoyVersion)
+	if err != nil {
+		return err
 	}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), binary,
 		"--config-path", s.file(bootstrapFile),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -31,12 +30,12 @@ func (s *Stack) chooseFilterAddresses() error {
 }
 
 func (s *Stack) reserveAddress() (string, error) {
-	port, release, err := reservePort()
+	address, release, err := ReserveAddress()
 	if err != nil {
 		return "", err
 	}
 	s.releasePorts = append(s.releasePorts, release)
-	return net.JoinHostPort(loopback, strconv.Itoa(port)), nil
+	return address, nil
 }
 
 // StartFilter starts the filter and waits until it is ready. [Start] calls it;

@@ -20,8 +20,6 @@ type Options struct {
 	Mode Mode
 	// EnvoyVersion picks a pinned Envoy, as in [FindEnvoy].
 	EnvoyVersion string
-	// EnvoyBinary, if set, is run instead.
-	EnvoyBinary string
 	// Concurrency is the number of Envoy's workers. The default is one.
 	Concurrency int
 	// Edit may change Envoy's configuration, after every other option has.
