@@ -26,6 +26,8 @@ const (
 	maxStoredBytes = 1536<<10 - 64<<10
 	maxAttempts    = 5
 	lastApplied    = "kubectl.kubernetes.io/last-applied-configuration"
+	// maskedName is what the operator records for a name that holds a secret.
+	maskedName = "[REDACTED]"
 )
 
 type approveOptions struct {
@@ -104,6 +106,9 @@ func (o *approveOptions) amend(p *storedPin) (*v1alpha1.MCPServerPinSpec, []stri
 	for _, digest := range o.digests {
 		if known[digest] == nil {
 			return nil, nil, fmt.Errorf(`the pin's status has no drift with the digest %+.80q, so nothing was approved; see "pin diff"`, digest)
+		}
+		if r := known[digest]; r.Name == maskedName && r.JSON == nil && r.state != pin.Approved {
+			return nil, nil, fmt.Errorf(`the name that goes with %s is masked, so nothing was approved; use "pin create"`, digest)
 		}
 		chosen = append(chosen, known[digest])
 	}

@@ -102,6 +102,7 @@ func TestPinsInACluster(t *testing.T) {
 	c := pinCluster{started}
 	t.Run("review and rollout", c.reviewAndRollout)
 	t.Run("definitions that are not stored", c.unstoredDefinitions)
+	t.Run("a masked name", c.maskedName)
 	t.Run("refusals", c.refusals)
 	t.Run("writes meanwhile", c.writesMeanwhile)
 	t.Run("as a plugin, on a cluster pin", c.asPlugin)
@@ -158,6 +159,16 @@ func (c pinCluster) unstoredDefinitions(t *testing.T) {
 		t.Errorf("got %+v", p.Spec)
 	}
 	wantLines(t, c.run(t, 0, "diff", "unstored").stdout, "no drift")
+}
+
+func (c pinCluster) maskedName(t *testing.T) {
+	masked := driftOf(t, pin.Tool, "[REDACTED]", `{"name":"private"}`)
+	masked.Definition = ""
+	p := c.create(t, "masked", masked)
+	wantLines(t, c.run(t, exitError, "approve", "masked", "--digest", masked.Digest).stderr, "pin create")
+	if c.reload(t, p); len(p.Spec.Tools) != 1 {
+		t.Errorf("the pin has %+v", p.Spec.Tools)
+	}
 }
 
 func (c pinCluster) refusals(t *testing.T) {
