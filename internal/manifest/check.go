@@ -42,14 +42,14 @@ func CheckPolicy(spec *v1alpha1.ShieldPolicySpec) []Fault {
 func CheckClusterPolicy(spec *v1alpha1.ClusterShieldPolicySpec) []Fault {
 	v := &validator{}
 	v.clusterPolicy(spec)
-	return append(v.problems, CheckPolicy(&spec.ShieldPolicySpec)...)
+	return append(v.faults, CheckPolicy(&spec.ShieldPolicySpec)...)
 }
 
 // CheckPin returns all that a filter would refuse in spec.
 func CheckPin(spec *v1alpha1.MCPServerPinSpec) []Fault {
 	v := &validator{}
 	v.pin(spec)
-	return v.problems
+	return v.faults
 }
 
 // CheckClusterPin is CheckPin for a ClusterMCPServerPin.
@@ -57,7 +57,7 @@ func CheckClusterPin(spec *v1alpha1.MCPServerPinSpec) []Fault {
 	v := &validator{}
 	v.clusterPin(spec)
 	v.pin(spec)
-	return v.problems
+	return v.faults
 }
 
 // CompilePolicy compiles all of spec but its detectors. The result has no name
@@ -65,8 +65,8 @@ func CheckClusterPin(spec *v1alpha1.MCPServerPinSpec) []Fault {
 func CompilePolicy(spec *v1alpha1.ShieldPolicySpec) (Policy, []Fault) {
 	v := &validator{}
 	schemas := v.policy(spec)
-	if len(v.problems) > 0 {
-		return Policy{}, v.problems
+	if len(v.faults) > 0 {
+		return Policy{}, v.faults
 	}
 	program, err := policy.Compile(spec)
 	if _, inRego := errors.AsType[*policy.RegoError](err); inRego {

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -94,6 +97,21 @@ func realPath(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(absolute)
+}
+
+// ReadText returns a file of a manifest's size as UTF-8, with no byte order mark.
+func ReadText(path string) (string, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	return toUTF8(content)
+}
+
+// toUTF8 goes by a byte order mark, and drops it.
+func toUTF8(content string) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), content)
+	return text, err
 }
 
 func readFile(path string) (string, error) {

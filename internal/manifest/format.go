@@ -38,8 +38,8 @@ func FitsAsDefinition(definition []byte) bool {
 // FormatPin writes a valid pin as YAML that loads as the same pin, with every
 // hidden character escaped.
 func FormatPin(object *v1alpha1.MCPServerPin) ([]byte, error) {
-	if _, problems := compilePin(object); len(problems) > 0 {
-		return nil, problems[0]
+	if _, faults := compilePin(object); len(faults) > 0 {
+		return nil, faults[0]
 	}
 	root, err := pinNode(object)
 	if err != nil {

@@ -163,23 +163,23 @@ func (l *loader) addPolicy(doc document) {
 	v.metadata(&object.ObjectMeta)
 	v.clusterPolicy(&cluster.Spec)
 	p, faults := CompilePolicy(&object.Spec)
-	if l.report(doc, append(v.problems, faults...)) {
+	if l.report(doc, append(v.faults, faults...)) {
 		return
 	}
 	p.Object, p.NamespaceSelector, p.Source, p.doc = object, cluster.Spec.NamespaceSelector, doc.source(), doc
 	l.set.Policies = append(l.set.Policies, p)
 }
 
-// report records problems at their lines, and says whether there were any.
-func (l *loader) report(doc document, problems []Fault) bool {
-	for _, p := range problems {
-		if regoErr, ok := errors.AsType[*policy.RegoError](p.Err); ok {
-			l.errs = append(l.errs, doc.errorInText(p.Path, regoErr.Line, regoErr))
+// report records faults at their lines, and says whether there were any.
+func (l *loader) report(doc document, faults []Fault) bool {
+	for _, f := range faults {
+		if regoErr, ok := errors.AsType[*policy.RegoError](f.Err); ok {
+			l.errs = append(l.errs, doc.errorInText(f.Path, regoErr.Line, regoErr))
 		} else {
-			l.errs = append(l.errs, doc.errorAt(p.Path, p.Err))
+			l.errs = append(l.errs, doc.errorAt(f.Path, f.Err))
 		}
 	}
-	return len(problems) > 0
+	return len(faults) > 0
 }
 
 func (l *loader) claimName(doc document, kind, namespace, name string) {

@@ -9,13 +9,11 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // parseFile returns the documents of a file that are not empty.
 func parseFile(path, content string) ([]document, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), content)
+	text, err := toUTF8(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s:1: %w", path, err)
 	}

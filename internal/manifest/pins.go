@@ -24,8 +24,8 @@ func (l *loader) addPin(doc document) {
 		object.Namespace = "" // As the API server does.
 	}
 	l.claimName(doc, object.Kind, object.Namespace, object.Name)
-	compiled, problems := compilePin(object)
-	if l.report(doc, problems) {
+	compiled, faults := compilePin(object)
+	if l.report(doc, faults) {
 		return
 	}
 	l.set.Pins = append(l.set.Pins, Pin{Object: object, Pin: compiled, Source: doc.source()})
@@ -38,5 +38,5 @@ func compilePin(object *v1alpha1.MCPServerPin) (*pin.Pin, []Fault) {
 		v.clusterPin(&object.Spec)
 	}
 	compiled := v.pin(&object.Spec)
-	return compiled, v.problems
+	return compiled, v.faults
 }

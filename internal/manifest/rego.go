@@ -7,22 +7,10 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
-
-// ReadText returns a file of a manifest's size as UTF-8, with no byte order mark.
-func ReadText(path string) (string, error) {
-	content, err := readFile(path)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), content)
-	return text, err
-}
 
 // ReadRego returns a module that would load as spec.rego, with line feeds.
 func ReadRego(path string) (string, error) {

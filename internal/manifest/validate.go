@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -21,7 +19,6 @@ import (
 const (
 	maxRules          = 256
 	maxListLength     = 256
-	maxNameBytes      = 256
 	maxRedactionBytes = 256
 )
 
@@ -37,51 +34,6 @@ var (
 	ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,62}$`)
 	hostName = regexp.MustCompile(`^(?i:[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*)$`)
 )
-
-type validator struct {
-	problems []Fault
-}
-
-func (v *validator) fail(path, format string, args ...any) {
-	if len(v.problems) <= maxErrors {
-		v.problems = append(v.problems, Fault{path, fmt.Errorf(format, args...)})
-	}
-}
-
-// failAll records the messages of one of Kubernetes' checks.
-func (v *validator) failAll(path string, messages []string) {
-	if len(messages) > 0 {
-		v.fail(path, "%w", errors.New(strings.Join(messages, "; ")))
-	}
-}
-
-func oneOf[T ~string](v *validator, path string, value T, allowed ...T) {
-	if slices.Contains(allowed, value) {
-		return
-	}
-	names := make([]string, len(allowed))
-	for i, name := range allowed {
-		names[i] = string(name)
-	}
-	v.fail(path, "%q is not one of %s", value, strings.Join(names, ", "))
-}
-
-func emptyOrOneOf[T ~string](v *validator, path string, value T, allowed ...T) {
-	if value != "" {
-		oneOf(v, path, value, allowed...)
-	}
-}
-
-// each checks the length of a list, and then its elements.
-func each[T any](v *validator, path string, list []T, limit int, check func(path string, element T)) {
-	if len(list) > limit {
-		v.fail(path, "has %d entries, over the limit of %d", len(list), limit)
-		return
-	}
-	for i, element := range list {
-		check(fmt.Sprintf("%s[%d]", path, i), element)
-	}
-}
 
 // policy returns the output schemas, which it has to compile.
 func (v *validator) policy(spec *v1alpha1.ShieldPolicySpec) []*schema.Schema {
@@ -132,10 +84,10 @@ func (v *validator) selector(field string, s *metav1.LabelSelector) {
 	}
 	each(v, field+".matchExpressions", s.MatchExpressions, maxListLength,
 		func(path string, r metav1.LabelSelectorRequirement) {
-			before := len(v.problems)
+			before := len(v.faults)
 			oneOf(v, path+".operator", r.Operator, metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn,
 				metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist)
-			if len(v.problems) == before {
+			if len(v.faults) == before {
 				check(path, &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{r}})
 			}
 		})
@@ -156,23 +108,10 @@ func (v *validator) surface(path, name string) {
 	oneOf(v, path, surface.Surface(name), surface.All()...)
 }
 
-func (v *validator) notBlank(path, text string) {
-	if strings.TrimSpace(text) == "" {
-		v.fail(path, "must not be empty")
-	}
-}
-
 func (v *validator) kind(path, kind string) {
 	if !kindName.MatchString(kind) {
 		v.fail(path, "%q is not a name in lower snake case, such as credit_card", kind)
 	}
-}
-
-func (v *validator) atMost(path, text string, limit int) bool {
-	if len(text) > limit {
-		v.fail(path, "has %d bytes, over the limit of %d", len(text), limit)
-	}
-	return len(text) <= limit
 }
 
 func (v *validator) redaction(r v1alpha1.Redaction) {
@@ -244,8 +183,5 @@ func (v *validator) match(path string, m v1alpha1.Match) {
 	})
 	each(v, path+".surfaces", m.Surfaces, maxListLength, v.surface)
 	emptyOrOneOf(v, path+".minSeverity", detect.Severity(m.MinSeverity), severities...)
-	each(v, path+".tools", m.Tools, maxListLength, func(path, glob string) {
-		v.notBlank(path, glob)
-		v.atMost(path, glob, maxNameBytes)
-	})
+	each(v, path+".tools", m.Tools, maxListLength, v.shortName)
 }

@@ -30,12 +30,10 @@ func (v *validator) toolContainment(path string, tool *v1alpha1.ToolSettings) {
 }
 
 func (v *validator) quarantine(path string, q *v1alpha1.Quarantine) {
-	v.judgeName(path+".endpoint", q.Endpoint)
+	v.endpointName(path+".endpoint", q.Endpoint)
 	v.atMost(path+".instructions", q.Instructions, maxInstructionBytes)
 	each(v, path+".readable", q.Readable, maxListLength, v.shortName)
-	if q.MaxTokens < 0 || q.MaxTokens > maxExtractionTokens {
-		v.fail(path+".maxTokens", "%d is not between 1 and %d", q.MaxTokens, maxExtractionTokens)
-	}
+	v.zeroOrBetween(path+".maxTokens", q.MaxTokens, 1, maxExtractionTokens)
 	_, err := quarantine.Compile(q)
 	if fault, ok := errors.AsType[*quarantine.FieldError](err); ok {
 		v.fail(path+"."+fault.Field, "%w", fault.Err)
@@ -46,14 +44,9 @@ func (v *validator) minimization(path string, m *v1alpha1.Minimization) {
 	if reflect.ValueOf(*m).IsZero() {
 		v.fail(path, "sets nothing, and so has no effect")
 	}
-	notNegative := func(field string, value int32) {
-		if value < 0 {
-			v.fail(path+"."+field, "must not be negative")
-		}
-	}
-	notNegative("stubAfterTurns", m.StubAfterTurns)
-	notNegative("maxStringLength", m.MaxStringLength)
-	notNegative("maxLength", m.MaxLength)
+	v.notNegative(path+".stubAfterTurns", m.StubAfterTurns)
+	v.notNegative(path+".maxStringLength", m.MaxStringLength)
+	v.notNegative(path+".maxLength", m.MaxLength)
 	each(v, path+".keepFields", m.KeepFields, maxListLength, func(path, field string) {
 		if v.shortName(path, field); strings.ContainsAny(field, "[*") || strings.Contains("."+field+".", "..") {
 			v.fail(path, `must be names joined by dots, such as "items.title": a path leads through arrays by itself`)
@@ -65,7 +58,7 @@ func (v *validator) plan(p *v1alpha1.Plan) {
 	if p == nil {
 		return
 	}
-	v.judgeName("spec.plan.endpoint", p.Endpoint)
+	v.endpointName("spec.plan.endpoint", p.Endpoint)
 	each(v, "spec.plan.exempt", p.Exempt, maxListLength, v.shortName)
 	each(v, "spec.plan.trustDescriptions", p.TrustDescriptions, maxListLength, v.shortName)
 }

@@ -38,9 +38,7 @@ func (v *validator) detectors(d *v1alpha1.Detectors) {
 	each(v, root+"pii.kinds", d.PII.Kinds, maxListLength, v.kind)
 	each(v, root+"pii.custom", d.PII.Custom, maxListLength, v.customKind)
 	each(v, root+"exfiltration.allowedDomains", d.Exfiltration.AllowedDomains, maxDomains, v.domain)
-	if n := d.PromptLeak.MinWords; n != 0 && (n < minLeakWords || n > maxLeakWords) {
-		v.fail(root+"promptLeak.minWords", "%d is not between %d and %d", n, minLeakWords, maxLeakWords)
-	}
+	v.zeroOrBetween(root+"promptLeak.minWords", d.PromptLeak.MinWords, minLeakWords, maxLeakWords)
 	each(v, root+"promptLeak.prompts", d.PromptLeak.Prompts, maxListLength, v.notBlank)
 	if d.Canary.Token != "" {
 		v.canary(root+"canary.token", d.Canary.Token)

@@ -1,15 +1,16 @@
 package manifest
 
 import (
-	"fmt"
 	"regexp"
-	"time"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/exception"
 )
 
-const maxReasonBytes = 4 << 10
+const (
+	maxReasonBytes   = 4 << 10
+	maxWorkloadBytes = 4 << 10
+)
 
 var fingerprintForm = regexp.MustCompile(`^(text|keyed)-[0-9a-f]{24}$`)
 
@@ -35,7 +36,7 @@ func (v *validator) exceptionMatch(path string, m v1alpha1.ExceptionMatch) {
 	v.notEmptyList(path+".fingerprints", m.Fingerprints)
 	each(v, path+".workloads", m.Workloads, maxListLength, func(path, glob string) {
 		v.notBlank(path, glob)
-		v.atMost(path, glob, maxReasonBytes)
+		v.atMost(path, glob, maxWorkloadBytes)
 	})
 	each(v, path+".fingerprints", m.Fingerprints, maxListLength, func(path, fingerprint string) {
 		if !fingerprintForm.MatchString(fingerprint) {
@@ -43,13 +44,4 @@ func (v *validator) exceptionMatch(path string, m v1alpha1.ExceptionMatch) {
 			v.fail(path, "is not a fingerprint from a decision: text- or keyed-, and 24 hexadecimal digits")
 		}
 	})
-}
-
-func expiredExceptions(spec *v1alpha1.ShieldPolicySpec) (warnings []string) {
-	for i, e := range spec.Exceptions {
-		if at, err := exception.ParseExpiry(e.Expires); err == nil && !time.Now().Before(at) {
-			warnings = append(warnings, fmt.Sprintf("spec.exceptions[%d] has no effect: it expired on %s", i, e.Expires))
-		}
-	}
-	return warnings
 }

@@ -27,14 +27,7 @@ func (v *validator) toolFlows(path string, tool *v1alpha1.ToolSettings) {
 
 func (v *validator) flowLimits(path string, destinations []string, maxCalls int32) {
 	each(v, path+".allowedDestinations", destinations, maxListLength, v.shortName)
-	if maxCalls < 0 {
-		v.fail(path+".maxCallsPerTurn", "must not be negative")
-	}
-}
-
-func (v *validator) shortName(path, name string) {
-	v.notBlank(path, name)
-	v.atMost(path, name, maxNameBytes)
+	v.notNegative(path+".maxCallsPerTurn", maxCalls)
 }
 
 func (v *validator) actionSelector(selector *v1alpha1.ActionSelector) {
@@ -55,16 +48,4 @@ func (v *validator) actionSelector(selector *v1alpha1.ActionSelector) {
 		rows[row.After] = path
 		each(v, path+".allow", row.Allow, maxListLength, exactName)
 	})
-}
-
-// Warnings names the settings of a valid policy that have no effect.
-func Warnings(spec *v1alpha1.ShieldPolicySpec) []string {
-	flows := &spec.Flows
-	hasSink := flows.LabelsFromPins || slices.ContainsFunc(spec.Tools, func(tool v1alpha1.ToolSettings) bool {
-		return slices.Contains(tool.Labels, v1alpha1.LabelSink)
-	})
-	if !hasSink && (flows.Preset == v1alpha1.FlowPresetStrict || flows.Preset == v1alpha1.FlowPresetStrictPrivate) {
-		return append(expiredExceptions(spec), "spec.flows.preset has no effect: no entry of spec.tools has the label sink")
-	}
-	return expiredExceptions(spec)
 }

@@ -25,14 +25,8 @@ func (v *validator) injectionTuning(path string, t v1alpha1.InjectionTuning) {
 }
 
 func (v *validator) thresholds(path string, t v1alpha1.InjectionThresholds) {
-	given := func(name string, score *float64) bool {
-		inRange := score != nil && *score >= minThreshold && *score <= 1
-		if score != nil && !inRange {
-			v.fail(path+name, "%v is not between %v and 1", *score, minThreshold)
-		}
-		return inRange
-	}
-	if medium, high := given(".medium", t.Medium), given(".high", t.High); medium && high && *t.Medium > *t.High {
+	medium, high := between(v, path+".medium", t.Medium, minThreshold, 1), between(v, path+".high", t.High, minThreshold, 1)
+	if medium && high && *t.Medium > *t.High {
 		v.fail(path+".medium", "%v must not be above high, which is %v", *t.Medium, *t.High)
 	}
 }

@@ -12,6 +12,7 @@ func TestInjectionTuningFaults(t *testing.T) {
 		"{thresholds: {medium: 50}}":                              "[0].thresholds.medium: 50 is not between 0.05 and 1",
 		"{thresholds: {high: 0}}":                                 "[0].thresholds.high: 0 is not between",
 		"{thresholds: {high: .nan}}":                              "is not between",
+		"{judges: {minScore: .nan}}":                              "[0].judges.minScore: NaN is not between 0 and 1",
 		"{thresholds: {high: '0.5'}}":                             "must be a number such as 0.5",
 		"{thresholds: {medium: 0.9, high: 0.6}}":                  "must not be above high",
 		"{surfaces: [users]}":                                     "is not one of system, user",

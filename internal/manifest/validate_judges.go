@@ -20,22 +20,16 @@ func (v *validator) judges(path string, t *v1alpha1.InjectionTuning) {
 	if j == nil {
 		return
 	}
-	each(v, path+".escalate", j.Escalate, maxEscalations, v.judgeName)
+	each(v, path+".escalate", j.Escalate, maxEscalations, v.endpointName)
 	if j.Secondary != "" {
-		v.judgeName(path+".secondary", j.Secondary)
+		v.endpointName(path+".secondary", j.Secondary)
 	}
 	if j.Parallel && len(j.Escalate) == 0 {
 		v.fail(path+".parallel", "needs escalate")
 	}
-	if s := j.MinScore; s != nil && (*s < 0 || *s > 1) {
-		v.fail(path+".minScore", "%v is not between 0 and 1", *s)
-	}
-	if j.MaxWindows < 0 || j.MaxWindows > maxJudgedWindows {
-		v.fail(path+".maxWindows", "%d is not between 1 and %d", j.MaxWindows, maxJudgedWindows)
-	}
-	if s := j.CacheSeconds; s != nil && (*s < 0 || *s > maxCacheSeconds) {
-		v.fail(path+".cacheSeconds", "%d is not between 0 and %d", *s, maxCacheSeconds)
-	}
+	between(v, path+".minScore", j.MinScore, 0, 1)
+	v.zeroOrBetween(path+".maxWindows", j.MaxWindows, 1, maxJudgedWindows)
+	between(v, path+".cacheSeconds", j.CacheSeconds, 0, maxCacheSeconds)
 	for _, on := range []surface.Surface{surface.Output, surface.Reasoning, surface.ToolCall} {
 		if slices.Contains(t.Surfaces, string(on)) {
 			v.fail(path, "cannot read the surface %s; give them an entry without it", on)
@@ -43,7 +37,7 @@ func (v *validator) judges(path string, t *v1alpha1.InjectionTuning) {
 	}
 }
 
-func (v *validator) judgeName(path, name string) {
+func (v *validator) endpointName(path, name string) {
 	if len(validation.IsDNS1123Label(name)) > 0 {
 		v.fail(path, "must be the name of an endpoint that the administrator has declared")
 	}

@@ -16,8 +16,7 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 	var schemas []*schema.Schema
 	matched := map[string]string{}
 	each(v, "spec.tools", tools, maxListLength, func(path string, tool v1alpha1.ToolSettings) {
-		v.notBlank(path+".match", tool.Match)
-		v.atMost(path+".match", tool.Match, maxNameBytes)
+		v.shortName(path+".match", tool.Match)
 		if first, taken := matched[tool.Match]; taken && tool.Match != "" {
 			v.fail(path+".match", "%.80q is already matched by %s, and the first match wins", tool.Match, first)
 		} else {
@@ -25,9 +24,7 @@ func (v *validator) tools(tools []v1alpha1.ToolSettings) []*schema.Schema {
 		}
 		v.toolFlows(path, &tool)
 		v.toolContainment(path, &tool)
-		if tool.MaxFieldLength < 0 {
-			v.fail(path+".maxFieldLength", "must not be negative")
-		}
+		v.notNegative(path+".maxFieldLength", tool.MaxFieldLength)
 		var compiled *schema.Schema
 		if tool.OutputSchema != nil {
 			var err error

@@ -35,9 +35,7 @@ func (v *validator) attachment(spec *v1alpha1.ShieldPolicySpec) {
 		oneOf(v, path, context, contexts...)
 	})
 	each(v, "spec.istio.ports", spec.Istio.Ports, maxPorts, func(path string, port int32) {
-		if port < 1 || port > math.MaxUint16 {
-			v.fail(path, "%d is not between 1 and %d", port, math.MaxUint16)
-		}
+		between(v, path, &port, 1, math.MaxUint16)
 	})
 }
 
