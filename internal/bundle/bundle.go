@@ -102,5 +102,8 @@ type Sighting struct {
 	Definition json.RawMessage `json:"definition"`
 }
 
-// MaxSightingsBytes bounds the body of one report.
-const MaxSightingsBytes = 2 << 20
+// One report has at most this many definitions, and bytes.
+const (
+	MaxSightings      = 2000
+	MaxSightingsBytes = 2 << 20
+)

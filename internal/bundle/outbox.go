@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	maxReportDefinitions = 2000
 	// maxReportBytes leaves room for the rest of a report.
 	maxReportBytes = MaxSightingsBytes - 4<<10
 	maxOutboxBytes = 16 << 20
@@ -77,7 +76,7 @@ func (o *outbox) put(key slot, s Sighting) bool {
 	if replaces {
 		grown -= older.encodedSize()
 	}
-	if r.size+grown > maxReportBytes || o.size+grown > maxOutboxBytes || !replaces && len(r.definitions) >= maxReportDefinitions {
+	if r.size+grown > maxReportBytes || o.size+grown > maxOutboxBytes || !replaces && len(r.definitions) >= MaxSightings {
 		o.dropped++
 		return false
 	}

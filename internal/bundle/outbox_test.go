@@ -31,7 +31,7 @@ func TestWhatFindsNoRoomGoesWithTheNextListing(t *testing.T) {
 				t.Errorf("%d bytes wait", o.size)
 			}
 			for r := o.take(); r != nil; r = o.take() {
-				if sent += len(r.definitions); len(r.definitions) > maxReportDefinitions || r.size > maxReportBytes {
+				if sent += len(r.definitions); len(r.definitions) > MaxSightings || r.size > maxReportBytes {
 					t.Errorf("a report has %d definitions and %d bytes", len(r.definitions), r.size)
 				}
 			}

@@ -82,6 +82,12 @@ func (p *Pin) CheckDigest(kind Kind, name, digest string) State {
 	return Changed
 }
 
+// Passes reports whether a digest is approved, or is of a kind that is not pinned.
+func (p *Pin) Passes(kind Kind, name, digest string) bool {
+	state := p.CheckDigest(kind, name, digest)
+	return state == Approved || state == None
+}
+
 // Definition returns the stored definition, which the caller must not change. It
 // is nil if there is none, or if it has none of the digests that are approved.
 func (p *Pin) Definition(kind Kind, name string) []byte {

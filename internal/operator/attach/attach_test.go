@@ -53,6 +53,7 @@ func TestAttachment(t *testing.T) {
 
 	t.Run("sharing", f.testSharing)
 	t.Run("cluster policies", f.testClusterPolicies)
+	t.Run("undeclared endpoint", f.testUndeclaredEndpoint)
 	t.Run("repair", f.testRepair)
 	t.Run("waypoint", f.testWaypoint)
 	t.Run("routes", f.testRoutes)
@@ -108,6 +109,19 @@ func (f *fixture) testClusterPolicies(t *testing.T) {
 	f.awaitFilters(t, `late/[\w-]+=`+injected+`team/[\w-]+=`+injected)
 	f.awaitAttached(t, baseline, "True Attached")
 	f.delete(t, baseline)
+	f.awaitFilters(t, "")
+}
+
+// Detaching would let all traffic through, where the filter keeps the last good version.
+func (f *fixture) testUndeclaredEndpoint(t *testing.T) {
+	policy := f.create(t, "ShieldPolicy", "team/p", "spec: {selector: {matchLabels: {app: a}}}")
+	f.awaitFilters(t, `[\w/-]+=`+appA)
+	f.patch(t, policy, `{"spec": {"plan": {"endpoint": "withdrawn"}}}`)
+	f.awaitAttached(t, policy, "(True|False)")
+	if filters := f.list(t, "EnvoyFilter"); len(filters) != 1 {
+		t.Errorf("there are %d EnvoyFilters, want 1", len(filters))
+	}
+	f.delete(t, policy)
 	f.awaitFilters(t, "")
 }
 

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/mesh"
 	"github.com/shieldmesh/shieldmesh/internal/operator/selection"
 )
@@ -46,7 +45,9 @@ func (r *reconciler) planRoutes(p *pass, namespace string, policies []*policy, r
 	baseline := p.baseline(p.namespaces[namespace])
 	var attached []*policy
 	for _, route := range routes {
-		covering := slices.DeleteFunc(slices.Clone(policies), func(policy *policy) bool { return !policy.covers(route, policy.spec.TargetRefs) })
+		covering := slices.DeleteFunc(slices.Clone(policies), func(policy *policy) bool {
+			return !selection.CoversRoute(namespace, policy.spec.TargetRefs, route)
+		})
 		if len(covering) == 0 || wouldDisplace(rivals, route, covering) {
 			continue
 		}
@@ -89,15 +90,12 @@ func noteRejection(object *unstructured.Unstructured, policies []*policy) {
 	}
 }
 
-func (p *policy) covers(route *unstructured.Unstructured, targets []v1alpha1.TargetRef) bool {
-	var part v1alpha1.ShieldPolicy
-	part.Namespace, part.Spec.TargetRefs = p.GetNamespace(), targets
-	return selection.CoversRoute(&part, route)
-}
-
 func (p *policy) checkTargets(routes []*unstructured.Unstructured) {
 	for i, target := range p.spec.TargetRefs {
-		if !slices.ContainsFunc(routes, func(route *unstructured.Unstructured) bool { return p.covers(route, p.spec.TargetRefs[i:i+1]) }) {
+		matches := func(route *unstructured.Unstructured) bool {
+			return selection.CoversRoute(p.GetNamespace(), p.spec.TargetRefs[i:i+1], route)
+		}
+		if !slices.ContainsFunc(routes, matches) {
 			p.note(noSuchRouteReason, fmt.Sprintf("the target %s %q matches no HTTPRoute in this namespace", target.Kind, target.Name))
 		}
 	}

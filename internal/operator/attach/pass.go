@@ -73,7 +73,10 @@ func (r *reconciler) read(ctx context.Context) (*pass, error) {
 	}
 	for i := range policies.Items {
 		policy := policyOf(&policies.Items[i])
-		policy.refusal = selection.Refusal(r.cfg, &policies.Items[i])
+		// Elsewhere, a refused policy's workloads stay attached: their filters keep its last good version.
+		if namespace := policy.GetNamespace(); len(policy.spec.TargetRefs) > 0 || namespace == r.cfg.IstioRootNamespace {
+			policy.refusal = selection.Refusal(r.cfg, namespace, policy.spec)
+		}
 		p.policies = append(p.policies, policy)
 	}
 	for i := range clusterPolicies.Items {

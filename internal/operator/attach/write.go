@@ -85,7 +85,6 @@ func (r *reconciler) write(ctx context.Context, p *pass) error {
 // apply makes an object what it should be. current is nil if the cache has none.
 func (r *reconciler) apply(ctx context.Context, want, current *unstructured.Unstructured, owner metav1.OwnerReference) error {
 	options := []client.ApplyOption{client.FieldOwner(fieldManager)}
-	owners := []metav1.OwnerReference{owner}
 	if current != nil && !r.isOurs(current) {
 		// A copy from shieldctl attach does the job, and stays its author's.
 		if hasSpecOf(current, want) {
@@ -100,7 +99,7 @@ func (r *reconciler) apply(ctx context.Context, want, current *unstructured.Unst
 	}
 	object := want.DeepCopy()
 	object.SetLabels(map[string]string{managedByLabel: managedBy})
-	object.SetOwnerReferences(owners)
+	object.SetOwnerReferences([]metav1.OwnerReference{owner})
 	// Force is only for the very version that we know to be ours.
 	if current != nil {
 		object.SetResourceVersion(current.GetResourceVersion())

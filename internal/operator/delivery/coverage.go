@@ -88,7 +88,7 @@ func (f *Fleet) count(policy metav1.Object, istio bool) (*policyEntry, Coverage)
 	defer f.mu.RUnlock()
 	routes := c.routesOf(e)
 	coverage := Coverage{Unsure: f.expiry, ClosedPins: c.space(e.ref.Namespace).closedPins()}
-	if e.namespaced != nil {
+	if !e.isCluster() {
 		coverage.Routes = int32(len(routes))
 	}
 	if !f.opened.IsZero() {
@@ -96,8 +96,8 @@ func (f *Fleet) count(policy metav1.Object, istio bool) (*policyEntry, Coverage)
 	}
 	for _, s := range c.reach(e.ref.Namespace) {
 		// A baseline is not expected to guard the control plane.
-		exempt := e.namespaced == nil && c.cfg.IsExempt(s.namespace.Name)
-		if e.namespaced == nil && len(s.routes) > 0 && e.scope.HasNamespace(s.namespace) {
+		exempt := e.isCluster() && c.cfg.IsExempt(s.namespace.Name)
+		if e.isCluster() && len(s.routes) > 0 && e.scope.HasNamespace(s.namespace) {
 			attached := s.attachedRoutes()
 			coverage.Routes += attached
 			if !exempt {
@@ -133,7 +133,7 @@ func (s *space) attachedRoutes() int32 {
 	var attached int32
 	for _, route := range s.routes {
 		for name := range s.attached {
-			if e := s.policies[name]; e != nil && selection.CoversRoute(e.namespaced, route) {
+			if e := s.policies[name]; e != nil && e.coversRoute(route) {
 				attached++
 				break
 			}

@@ -10,20 +10,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/url"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/shieldmesh/shieldmesh/internal/bundle"
 	"github.com/shieldmesh/shieldmesh/internal/operator/config"
 )
 
@@ -32,13 +26,6 @@ import (
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=httproutes,verbs=get;list;watch
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=shieldmesh-system,resources=leases,verbs=get;create;patch
-
-const (
-	maxHeaderBytes = 128 << 10
-	// transferTimeout bounds the reading of a request and the writing of an answer.
-	transferTimeout = 30 * time.Second
-	shutdownTimeout = 5 * time.Second
-)
 
 // Keys is the operator's key material, the same on every replica.
 type Keys interface {
@@ -98,100 +85,6 @@ func setup(mgr ctrl.Manager, cfg *config.Config, keys Keys, sightings SightingsF
 		},
 	}
 	return fleet, errors.Join(mgr.Add(s), mgr.AddReadyzCheck("delivery", s.checkReady))
-}
-
-// server is the part of a replica that filters and other replicas talk to.
-type server struct {
-	mgr  ctrl.Manager
-	cfg  *config.Config
-	log  logr.Logger
-	keys Keys
-
-	catalog       *catalog
-	roster        *roster
-	authenticator *authenticator
-	publisher     *publisher
-	relay         *relay
-	sightings     SightingsFunc
-	intake        *intake
-	sightingSlots chan struct{}
-
-	ready atomic.Bool
-}
-
-// NeedLeaderElection has the server run on every replica.
-func (*server) NeedLeaderElection() bool { return false }
-
-func (s *server) checkReady(*http.Request) error {
-	if !s.ready.Load() {
-		return errors.New("not serving filters")
-	}
-	return nil
-}
-
-// Start serves until ctx ends. It does not listen before the catalog is complete,
-// since a partial snapshot would lift policies.
-func (s *server) Start(ctx context.Context) error {
-	if err := s.catalog.follow(ctx, s.mgr); err != nil {
-		return unlessStopped(ctx, err)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.cfg.BundleAddress)
-	if err != nil {
-		return unlessStopped(ctx, fmt.Errorf("listening for filters: %w", err))
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.serve(ctx, listener) })
-	group.Go(func() error { s.relay.run(ctx); return nil })
-	group.Go(func() error {
-		select {
-		case <-s.mgr.Elected():
-			s.relay.lead(ctx, peerAddress(s.cfg.PodIP, listener.Addr()))
-		case <-ctx.Done():
-		}
-		return nil
-	})
-	return group.Wait()
-}
-
-func (s *server) serve(ctx context.Context, listener net.Listener) error {
-	mux := http.NewServeMux()
-	mux.Handle("GET "+bundle.PathBundle, s.forFilters(s.poll))
-	mux.Handle("POST "+bundle.PathSightings, s.forFilters(s.takeSightings))
-	mux.HandleFunc("POST "+pathReports, s.relay.receive)
-	web := &http.Server{
-		Handler:           mux,
-		TLSConfig:         &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: s.keys.GetCertificate},
-		BaseContext:       func(net.Listener) context.Context { return ctx }, // Ends the long polls.
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       maxWait + transferTimeout,
-		WriteTimeout:      maxWait + transferTimeout,
-		IdleTimeout:       2 * maxWait,
-		MaxHeaderBytes:    maxHeaderBytes,
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- web.ServeTLS(listener, "", "") }()
-	s.ready.Store(true)
-	defer web.Close()
-	select {
-	case err := <-failed:
-		s.ready.Store(false)
-		return fmt.Errorf("serving filters: %w", err)
-	case <-ctx.Done():
-		s.ready.Store(false)
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
-	defer cancel()
-	_ = web.Shutdown(grace) // Whoever is left is cut off, and polls another replica.
-	return nil
-}
-
-func unlessStopped(ctx context.Context, err error) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	default:
-		return err
-	}
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
@@ -49,36 +50,34 @@ type policyEntry struct {
 	stamp stamp
 	// refusal is what rules the policy out before its spec is checked.
 	refusal string
-	// namespaced is nil for a cluster policy.
-	namespaced *v1alpha1.ShieldPolicy
 }
 
-func newPolicyEntry(kind string, object metav1.Object, spec *v1alpha1.ShieldPolicySpec, scope selection.Scope) *policyEntry {
+func newPolicyEntry(cfg *config.Config, kind string, object metav1.Object, spec *v1alpha1.ShieldPolicySpec, scope selection.Scope) *policyEntry {
 	ref := bundle.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 	revision := manifest.Revision(spec)
 	return &policyEntry{
 		ref: ref, version: versionOf(object), cost: costOf(object, spec), spec: spec,
-		revision: revision, scope: scope, stamp: stampOf(ref, revision, nil),
+		revision: revision, scope: scope, stamp: stampOf(ref, revision, nil), refusal: selection.Refusal(cfg, ref.Namespace, spec),
 	}
 }
 
-func entryOfPolicy(cfg *config.Config, p *v1alpha1.ShieldPolicy) *policyEntry {
-	entry := newPolicyEntry(v1alpha1.ShieldPolicyKind, p, &p.Spec, selection.OfPolicy(p))
-	entry.namespaced, entry.refusal = p, selection.Refusal(cfg, p)
-	return entry
-}
-
 func entryOfClusterPolicy(cfg *config.Config, p *v1alpha1.ClusterShieldPolicy) *policyEntry {
-	entry := newPolicyEntry(v1alpha1.ClusterShieldPolicyKind, p, &p.Spec.ShieldPolicySpec, selection.OfClusterPolicy(p))
-	entry.refusal = selection.Undeclared(cfg, "", entry.spec)
+	entry := newPolicyEntry(cfg, v1alpha1.ClusterShieldPolicyKind, p, &p.Spec.ShieldPolicySpec, selection.OfClusterPolicy(p))
 	if _, err := metav1.LabelSelectorAsSelector(p.Spec.NamespaceSelector); err != nil {
 		entry.refusal = "spec.namespaceSelector: " + err.Error()
 	}
 	return entry
 }
 
+func (e *policyEntry) isCluster() bool { return e.ref.Namespace == "" }
+
+// coversRoute takes a route of a namespace that the policy reaches.
+func (e *policyEntry) coversRoute(route *unstructured.Unstructured) bool {
+	return e.isCluster() || selection.CoversRoute(e.ref.Namespace, e.spec.TargetRefs, route)
+}
+
 // mayCoverRoutes reports whether the policy can concern the shared filter.
-func (e *policyEntry) mayCoverRoutes() bool { return e.namespaced == nil || len(e.spec.TargetRefs) > 0 }
+func (e *policyEntry) mayCoverRoutes() bool { return e.isCluster() || len(e.spec.TargetRefs) > 0 }
 
 // pinEntry is one version of a pin of either kind, with its drift. It never changes.
 type pinEntry struct {
@@ -119,8 +118,7 @@ func unapproved(spec *v1alpha1.MCPServerPinSpec, seen []v1alpha1.Drift) []v1alph
 		return seen
 	}
 	return slices.DeleteFunc(slices.Clone(seen), func(d v1alpha1.Drift) bool {
-		state := compiled.CheckDigest(pin.Kind(d.Kind), d.Name, d.Digest)
-		return state == pin.Approved || state == pin.None
+		return compiled.Passes(pin.Kind(d.Kind), d.Name, d.Digest)
 	})
 }
 

@@ -76,7 +76,7 @@ func (c *catalog) observePolicy(namespace, name string, o client.Object) {
 	var entry *policyEntry
 	switch p := o.(type) {
 	case *v1alpha1.ShieldPolicy:
-		entry = entryOfPolicy(c.cfg, p)
+		entry = newPolicyEntry(c.cfg, v1alpha1.ShieldPolicyKind, p, &p.Spec, selection.OfPolicy(p))
 	case *v1alpha1.ClusterShieldPolicy:
 		entry = entryOfClusterPolicy(c.cfg, p)
 	}

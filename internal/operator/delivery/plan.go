@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
-	"github.com/shieldmesh/shieldmesh/internal/operator/selection"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
 
@@ -96,7 +95,7 @@ func (c *catalog) routesOf(e *policyEntry) []string {
 			continue
 		}
 		for name, route := range s.routes {
-			if e.namespaced == nil || selection.CoversRoute(e.namespaced, route) {
+			if e.coversRoute(route) {
 				routes = append(routes, s.namespace.Name+"/"+name)
 			}
 		}

@@ -66,7 +66,7 @@ func FuzzRequest(f *testing.F) {
 			t.Errorf("got the wait %v and the claim %v", wait, claimOf(header))
 		}
 		s, err := decodeSightings([]byte(text), Caller{Namespace: "a"})
-		if err == nil && (s.Namespace != "a" || s.Pin.Namespace != "" && s.Pin.Namespace != "a" || len(s.Definitions) > maxDefinitions) {
+		if err == nil && (s.Namespace != "a" || s.Pin.Namespace != "" && s.Pin.Namespace != "a" || len(s.Definitions) > bundle.MaxSightings) {
 			t.Errorf("accepted %+v", s)
 		}
 	})

@@ -81,10 +81,11 @@ func (r *roster) filter(id podID) *filter {
 // report records a filter's claim, if its revision is one that this replica knows.
 func (r *roster) report(f *filter, c claim) bool {
 	known := f.edition(c.revision)
-	if known != nil || c.revision == "" {
-		r.record(f, c, known)
+	if known == nil && c.revision != "" {
+		return false
 	}
-	return known != nil || c.revision == ""
+	r.record(f, c, known)
+	return true
 }
 
 // record takes nil for a filter that enforces nothing that is known.

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,16 +19,31 @@ const (
 	sightingsBurst     = 20
 	maxSightingsPerPod = 2
 	maxSightingsAtOnce = 8
-	maxDefinitions     = 2000
 	// These count reports from before their body is read, and so bound memory.
 	maxIntake             = 32
 	maxIntakePerNamespace = maxSightingsAtOnce / 2
 )
 
+// Caller is a filter that has proved who it is.
+type Caller struct {
+	// Namespace and Pod name the pod that its token is bound to.
+	Namespace, Pod string
+	// Shared says that it is one of the filters that gateways share.
+	Shared bool
+}
+
+// SightingsFunc records a report, whose content is untrusted. The report's Namespace is
+// the caller's own unless the caller is shared. It is called concurrently, on any replica.
+type SightingsFunc func(ctx context.Context, from Caller, s *bundle.Sightings) error
+
+// ErrForbidden is what a [SightingsFunc] returns, or wraps, for a report that the caller
+// may not make. Any other error tells the filter to try again.
+var ErrForbidden = errors.New("the pin does not apply to this filter")
+
 var (
 	errSightingsSize = &requestError{
 		http.StatusRequestEntityTooLarge,
-		fmt.Sprintf("a report may have %d bytes and %d definitions", bundle.MaxSightingsBytes, maxDefinitions),
+		fmt.Sprintf("a report may have %d bytes and %d definitions", bundle.MaxSightingsBytes, bundle.MaxSightings),
 	}
 	errSightingsForm = &requestError{http.StatusBadRequest, "the body is not a report of sightings"}
 	errSightingsPin  = &requestError{http.StatusForbidden, ErrForbidden.Error()}
@@ -109,7 +125,7 @@ func decodeSightings(body []byte, from Caller) (*bundle.Sightings, error) {
 	if json.Unmarshal(body, &counted) != nil {
 		return nil, errSightingsForm
 	}
-	if len(counted.Definitions) > maxDefinitions {
+	if len(counted.Definitions) > bundle.MaxSightings {
 		return nil, errSightingsSize
 	}
 	var sightings bundle.Sightings

@@ -48,13 +48,9 @@ func (s Scope) HasNamespace(namespace *corev1.Namespace) bool {
 	return s.namespaces.Matches(labels.Set(namespace.Labels))
 }
 
-// HasPod reports whether the policy selects a pod of the given namespace. Only a
-// cluster policy reads the namespace: for another it may be nil.
+// HasPod reports whether the policy selects a pod of the given namespace.
 func (s Scope) HasPod(namespace *corev1.Namespace, pod *corev1.Pod) bool {
-	if s.namespace != "" && s.namespace != pod.Namespace || s.namespace == "" && !s.HasNamespace(namespace) {
-		return false
-	}
-	return s.pods.Matches(labels.Set(pod.Labels))
+	return s.HasNamespace(namespace) && s.pods.Matches(labels.Set(pod.Labels))
 }
 
 func parse(selector *metav1.LabelSelector) labels.Selector {

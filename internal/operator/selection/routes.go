@@ -19,11 +19,11 @@ var HTTPRoute = schema.GroupVersionKind{Group: gatewayGroup, Version: "v1", Kind
 
 // CoversRoute reports whether a policy's targetRefs name an HTTPRoute, or a Gateway
 // that is its parent. The policy, the route and the Gateway must share a namespace.
-func CoversRoute(p *v1alpha1.ShieldPolicy, route *unstructured.Unstructured) bool {
-	if route.GetNamespace() != p.Namespace {
+func CoversRoute(namespace string, targets []v1alpha1.TargetRef, route *unstructured.Unstructured) bool {
+	if route.GetNamespace() != namespace {
 		return false
 	}
-	return slices.ContainsFunc(p.Spec.TargetRefs, func(target v1alpha1.TargetRef) bool {
+	return slices.ContainsFunc(targets, func(target v1alpha1.TargetRef) bool {
 		if target.Group != "" && target.Group != gatewayGroup {
 			return false
 		}

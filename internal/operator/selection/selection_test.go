@@ -98,7 +98,7 @@ func TestCoversRoute(t *testing.T) {
 		{"agents", `{kind: Gateway, name: edge}`, `[7, {name: [edge]}]`, false},
 	} {
 		route := decode[unstructured.Unstructured](t, `{kind: HTTPRoute, metadata: {name: llm, namespace: agents}, spec: {parentRefs: `+c.parents+`}}`)
-		if got := CoversRoute(policyIn(t, c.namespace, `targetRefs: [`+c.target+`]`), route); got != c.want {
+		if got := CoversRoute(c.namespace, *decode[[]v1alpha1.TargetRef](t, `[`+c.target+`]`), route); got != c.want {
 			t.Errorf("%s in %s, parents %s: got %t", c.target, c.namespace, c.parents, got)
 		}
 	}
@@ -116,8 +116,10 @@ func TestRefusal(t *testing.T) {
 		{"agents", routed + "\nrego: package shield", false, "shared filter"},
 		{"agents", routed + "\nrego: package shield", true, ""},
 		{"istio-system", `{}`, true, "root namespace"},
+		{"agents", `plan: {endpoint: planner}`, true, "spec.plan.endpoint"},
+		{"", `plan: {endpoint: planner}`, true, "spec.plan.endpoint"},
 	} {
-		got := Refusal(&config.Config{IstioRootNamespace: "istio-system", AllowTenantRego: c.allowRego}, policyIn(t, c.namespace, c.spec))
+		got := Refusal(&config.Config{IstioRootNamespace: "istio-system", AllowTenantRego: c.allowRego}, c.namespace, decode[v1alpha1.ShieldPolicySpec](t, c.spec))
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%q in %s: got %q, want %q", c.spec, c.namespace, got, c.want)
 		}

@@ -38,28 +38,26 @@ type validator struct{ cfg *config.Config }
 func (v validator) Handle(_ context.Context, req admission.Request) admission.Response {
 	switch req.Kind.Kind {
 	case v1alpha1.ShieldPolicyKind:
-		return review(req, func(spec *v1alpha1.ShieldPolicySpec) field.ErrorList {
-			policy := &v1alpha1.ShieldPolicy{Spec: *spec}
-			policy.Namespace, policy.Name = req.Namespace, req.Name
-			if refusal := selection.Refusal(v.cfg, policy); refusal != "" {
-				return field.ErrorList{field.Forbidden(field.NewPath("spec"), refusal)}
+		return review(req, func(spec *v1alpha1.ShieldPolicySpec) (field.ErrorList, []string) {
+			if refusal := selection.Refusal(v.cfg, req.Namespace, spec); refusal != "" {
+				return forbidden(refusal), nil
 			}
-			return invalid(manifest.CheckPolicy(spec))
+			return invalid(manifest.CheckPolicy(spec)), manifest.Warnings(spec)
 		})
 	case v1alpha1.ClusterShieldPolicyKind:
-		return review(req, func(spec *v1alpha1.ClusterShieldPolicySpec) field.ErrorList {
-			if refusal := selection.Undeclared(v.cfg, "", &spec.ShieldPolicySpec); refusal != "" {
-				return field.ErrorList{field.Forbidden(field.NewPath("spec"), refusal)}
+		return review(req, func(spec *v1alpha1.ClusterShieldPolicySpec) (field.ErrorList, []string) {
+			if refusal := selection.Refusal(v.cfg, "", &spec.ShieldPolicySpec); refusal != "" {
+				return forbidden(refusal), nil
 			}
-			return invalid(manifest.CheckClusterPolicy(spec))
+			return invalid(manifest.CheckClusterPolicy(spec)), manifest.Warnings(&spec.ShieldPolicySpec)
 		})
 	case v1alpha1.MCPServerPinKind:
-		return review(req, func(spec *v1alpha1.MCPServerPinSpec) field.ErrorList {
-			return invalid(manifest.CheckPin(spec))
+		return review(req, func(spec *v1alpha1.MCPServerPinSpec) (field.ErrorList, []string) {
+			return invalid(manifest.CheckPin(spec)), nil
 		})
 	case v1alpha1.ClusterMCPServerPinKind:
-		return review(req, func(spec *v1alpha1.MCPServerPinSpec) field.ErrorList {
-			return invalid(manifest.CheckClusterPin(spec))
+		return review(req, func(spec *v1alpha1.MCPServerPinSpec) (field.ErrorList, []string) {
+			return invalid(manifest.CheckClusterPin(spec)), nil
 		})
 	default:
 		return admission.Denied("this operator does not know the kind " + req.Kind.Kind)
@@ -68,7 +66,7 @@ func (v validator) Handle(_ context.Context, req admission.Request) admission.Re
 
 // review checks a spec that is new or has changed. So an object that has become
 // invalid, by an upgrade or a setting, can still be relabelled and deleted.
-func review[Spec any](req admission.Request, check func(*Spec) field.ErrorList) admission.Response {
+func review[Spec any](req admission.Request, check func(*Spec) (errs field.ErrorList, warnings []string)) admission.Response {
 	if req.Operation == admissionv1.Delete {
 		return admission.Allowed("")
 	}
@@ -81,24 +79,17 @@ func review[Spec any](req admission.Request, check func(*Spec) field.ErrorList) 
 	if json.Unmarshal(req.OldObject.Raw, &old) == nil && equality.Semantic.DeepEqual(object, old) {
 		return admission.Allowed("")
 	}
-	errs := check(&object.Spec)
+	errs, warnings := check(&object.Spec)
 	if len(errs) == 0 {
-		return admission.Allowed("").WithWarnings(warnings(&object.Spec)...)
+		return admission.Allowed("").WithWarnings(warnings...)
 	}
 	kind := schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}
 	refusal := apierrors.NewInvalid(kind, req.Name, errs[:min(len(errs), maxFaults)])
 	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &refusal.ErrStatus}}
 }
 
-func warnings(spec any) []string {
-	switch spec := spec.(type) {
-	case *v1alpha1.ShieldPolicySpec:
-		return manifest.Warnings(spec)
-	case *v1alpha1.ClusterShieldPolicySpec:
-		return manifest.Warnings(&spec.ShieldPolicySpec)
-	default:
-		return nil
-	}
+func forbidden(refusal string) field.ErrorList {
+	return field.ErrorList{field.Forbidden(field.NewPath("spec"), refusal)}
 }
 
 // invalid leaves the values out, since a fault quotes what is safe to show.
