@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,7 +32,7 @@ type options struct {
 	webhookAddress, healthAddress, metricsAddress string
 	leaderElect                                   bool
 	filterResources, filterEndpoints, logLevel    string
-	filterOTel                                    []string
+	filterOTel, pollNetworks                      []string
 
 	// Set by complete.
 	webhookHost string
@@ -63,13 +62,11 @@ The Helm chart sets these flags. Logs are JSON lines on standard error.`,
 			return run(cmd.Context(), &o, cmd.ErrOrStderr())
 		},
 	}
-	hostname, _ := os.Hostname()
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&o.kubeconfig, "kubeconfig", "", "`file` that names the cluster; without it, the pod's own service account is used")
 	f.StringVar(&o.Namespace, "namespace", "shieldmesh-system", "`name` of the operator's own namespace")
 	f.StringVar(&o.Name, "name", "shieldmesh", "`name` of its Service and its webhook configurations")
-	f.StringVar(&o.PodName, "pod-name", hostname, "`name` of this replica")
 	f.StringVar(&o.PodIP, "pod-ip", "", "`address` at which the other replicas reach this one")
 	f.BoolVar(&o.leaderElect, "leader-elect", true, "elect the one replica that writes status and attachments")
 	f.StringVar(&o.logLevel, "log-level", "info", "`level`: debug, info or error")
@@ -92,7 +89,11 @@ The Helm chart sets these flags. Logs are JSON lines on standard error.`,
 	f.StringVar(&o.IstioRootNamespace, "istio-root-namespace", "istio-system", "`name` of Istio's root namespace")
 	f.StringSliceVar(&o.ExemptNamespaces, "exempt-namespace", nil, "`name` of a namespace in which injection is never required; may be repeated")
 	f.StringSliceVar(&o.PollHosts, "poll-host", nil, "`host` that pins may have the operator poll; may be repeated")
-	f.StringSliceVar(&o.PollNetworks, "poll-network", nil, "private network, as a `CIDR`, that those hosts may resolve to; may be repeated")
+	f.StringSliceVar(&o.pollNetworks, "poll-network", nil, "private network, as a `CIDR`, that those hosts may resolve to; may be repeated")
+
+	// Manifests of the first release pass it.
+	f.String("pod-name", "", "has no effect")
+	f.Lookup("pod-name").Hidden = true
 	return cmd
 }
 
@@ -111,9 +112,10 @@ func (o *options) complete() error {
 	if err == nil {
 		_, err = endpoint.New(endpoints, nil) // What a sidecar could not load would keep its pod from starting.
 	}
-	if o.Endpoints = endpoints; err != nil {
+	if err != nil {
 		return fmt.Errorf("--filter-endpoints: %w", err)
 	}
+	o.Endpoints = endpoints
 	for _, setting := range o.filterOTel {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok || !otelVariable.MatchString(name) {
@@ -124,10 +126,12 @@ func (o *options) complete() error {
 	if o.level.UnmarshalText([]byte(o.logLevel)) != nil {
 		return fmt.Errorf("--log-level is %q; use debug, info or error", o.logLevel)
 	}
-	for _, network := range o.PollNetworks {
-		if _, err := netip.ParsePrefix(network); err != nil {
-			return fmt.Errorf("--poll-network is %q; use a CIDR such as 10.96.0.0/12", network)
+	for _, cidr := range o.pollNetworks {
+		network, err := netip.ParsePrefix(cidr)
+		if err != nil {
+			return fmt.Errorf("--poll-network is %q; use a CIDR such as 10.96.0.0/12", cidr)
 		}
+		o.PollNetworks = append(o.PollNetworks, network)
 	}
 	host, port, _ := net.SplitHostPort(o.webhookAddress)
 	number, err := strconv.ParseUint(port, 10, 16)

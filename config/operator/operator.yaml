@@ -323,7 +323,6 @@ spec:
         imagePullPolicy: IfNotPresent
         args:
         - --namespace=shieldmesh-system
-        - --pod-name=$(POD_NAME)
         - --pod-ip=$(POD_IP)
         - --log-level=info
         - "--filter-image=shieldmesh/extproc:0.1.0"
@@ -331,7 +330,6 @@ spec:
         - "--filter-resources={\"limits\":{\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"100m\",\"memory\":\"128Mi\"}}"
         - --istio-root-namespace=istio-system
         env:
-        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
         - {name: GOMEMLIMIT, value: "939524096"}
         ports:

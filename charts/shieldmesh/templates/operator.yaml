@@ -33,7 +33,6 @@ spec:
         imagePullPolicy: {{ .Values.operator.image.pullPolicy }}
         args:
         - --namespace={{ .Release.Namespace }}
-        - --pod-name=$(POD_NAME)
         - --pod-ip=$(POD_IP)
         - --log-level={{ .Values.operator.logLevel }}
         - {{ print "--filter-image=" (include "shieldmesh.image" (list . .Values.filter.image)) | quote }}
@@ -63,7 +62,6 @@ spec:
         - --cert-dir=/etc/shieldmesh/tls
         {{- end }}
         env:
-        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
         {{- with include "shieldmesh.memory" (list .Values.operator.resources 7) }}
         - {name: GOMEMLIMIT, value: {{ quote . }}}

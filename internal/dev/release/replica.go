@@ -66,9 +66,8 @@ func (r *Release) newReplica(name, kubeconfig string, args []string) (*Replica, 
 		*address, r.releasePorts = reserved, append(r.releasePorts, release)
 	}
 	replica.BundleURL = "https://" + bundles
-	downward := strings.NewReplacer("$(POD_NAME)", name, "$(POD_IP)", "127.0.0.1")
 	for _, arg := range args {
-		replica.args = append(replica.args, downward.Replace(arg))
+		replica.args = append(replica.args, strings.ReplaceAll(arg, "$(POD_IP)", "127.0.0.1"))
 	}
 	replica.args = append(replica.args, "--kubeconfig", kubeconfig, "--bundle-address", bundles, "--bundle-url", replica.BundleURL,
 		"--webhook-address", replica.webhooks, "--health-address", replica.health, "--metrics-address=0")

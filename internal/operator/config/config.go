@@ -3,6 +3,7 @@
 package config
 
 import (
+	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,8 +16,8 @@ type Config struct {
 	// Namespace is the operator's own, and Name that of its Service, its
 	// ServiceAccount and its webhook configurations, and the prefix of its other objects.
 	Namespace, Name string
-	// PodName and PodIP identify this replica.
-	PodName, PodIP string
+	// PodIP is where the other replicas reach this one.
+	PodIP string
 	// BundleAddress is where this replica serves filters, and BundleURL is where
 	// filters reach the operator.
 	BundleAddress, BundleURL string
@@ -43,7 +44,8 @@ type Config struct {
 	ExemptNamespaces []string
 	// PollHosts are the hosts that pins may have the operator poll, and
 	// PollNetworks the private networks that those may resolve to.
-	PollHosts, PollNetworks []string
+	PollHosts    []string
+	PollNetworks []netip.Prefix
 }
 
 // Exempt returns the namespaces whose pods must be admitted whatever happens.

@@ -35,10 +35,6 @@ const (
 // a filter's report, on any replica.
 func Setup(mgr ctrl.Manager, cfg *config.Config) (delivery.SightingsFunc, error) {
 	s := newStore(mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder(fieldManager), wallClock{})
-	p, err := newPoller(s, cfg)
-	if err != nil {
-		return nil, err
-	}
 	// A request without a namespace is for a cluster pin.
 	forPins := func(name string) *ctrl.Builder {
 		return ctrl.NewControllerManagedBy(mgr).
@@ -51,7 +47,7 @@ func Setup(mgr ctrl.Manager, cfg *config.Config) (delivery.SightingsFunc, error)
 	return s.report, errors.Join(
 		forPins("pin-status").Watches(&corev1.Namespace{}, handler.Funcs{DeleteFunc: r.namespaceDeleted}).Complete(r),
 		// Polls have workers of their own, so that a slow server delays no approval.
-		forPins("pin-poll").WithEventFilter(predicate.GenerationChangedPredicate{}).Complete(p),
+		forPins("pin-poll").WithEventFilter(predicate.GenerationChangedPredicate{}).Complete(newPoller(s, cfg)),
 	)
 }
 

@@ -47,12 +47,11 @@ type poller struct {
 	recent *cache.LRUExpireCache
 }
 
-func newPoller(s *store, cfg *config.Config) (*poller, error) {
-	r, err := newReach(cfg)
+func newPoller(s *store, cfg *config.Config) *poller {
 	return &poller{
-		store: s, reach: r, account: cfg.Namespace + "/" + cfg.Name, timeout: pollTimeout,
+		store: s, reach: reach{cfg.PollHosts, cfg.PollNetworks}, account: cfg.Namespace + "/" + cfg.Name, timeout: pollTimeout,
 		recent: cache.NewLRUExpireCacheWithClock(maxRemembered, s.clock),
-	}, err
+	}
 }
 
 func (p *poller) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {

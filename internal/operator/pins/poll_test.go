@@ -25,8 +25,7 @@ import (
 )
 
 func TestAddresses(t *testing.T) {
-	r, err := newReach(&config.Config{PollNetworks: []string{"10.96.0.0/12", "fd00:1::/64"}})
-	must(t, err)
+	r := reach{networks: []netip.Prefix{netip.MustParsePrefix("10.96.0.0/12"), netip.MustParsePrefix("fd00:1::/64")}}
 	for want, addresses := range map[bool]string{
 		true: "1.1.1.1 100.63.255.255 172.32.0.1 223.255.255.255 ::ffff:1.1.1.1 2600::1 10.96.0.1 ::ffff:10.96.0.1 fd00:1::1",
 		false: "0.0.0.0 127.0.0.1 127.9.9.9 10.95.255.255 172.31.0.1 192.168.1.1 169.254.0.1 100.64.0.1 192.0.0.1 198.19.0.1 224.0.0.1 " +
@@ -81,12 +80,10 @@ func listing(offered func(*http.Request) bundle.Sighting) http.HandlerFunc {
 	}
 }
 
-func (f *fixture) poller(url string, networks ...string) *poller {
+func (f *fixture) poller(url string, networks ...netip.Prefix) *poller {
 	f.Helper()
 	f.edit(func(spec *v1alpha1.MCPServerPinSpec) { spec.URL, spec.Poll = url, &v1alpha1.Poll{} })
-	p, err := newPoller(f.store, &config.Config{Namespace: "home", Name: "shieldmesh", PollHosts: []string{"127.0.0.1", "localhost"}, PollNetworks: networks})
-	must(f.T, err)
-	return p
+	return newPoller(f.store, &config.Config{Namespace: "home", Name: "shieldmesh", PollHosts: []string{"127.0.0.1", "localhost"}, PollNetworks: networks})
 }
 
 // poll moves the clock on, polls, and returns the condition.
@@ -100,7 +97,7 @@ func (f *fixture) poll(p *poller, after time.Duration) string {
 	return f.condition("Polled")
 }
 
-const loopback = "127.0.0.1/32"
+var loopback = netip.MustParsePrefix("127.0.0.1/32")
 
 func TestPolling(t *testing.T) {
 	var offered atomic.Value

@@ -3,15 +3,12 @@ package pins
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/shieldmesh/shieldmesh/internal/operator/config"
 )
 
 var errAddress = errors.New("the address is not allowed")
@@ -46,18 +43,6 @@ var (
 type reach struct {
 	hosts    []string
 	networks []netip.Prefix
-}
-
-func newReach(cfg *config.Config) (reach, error) {
-	r := reach{hosts: cfg.PollHosts}
-	for _, cidr := range cfg.PollNetworks {
-		network, err := netip.ParsePrefix(cidr)
-		if err != nil {
-			return reach{}, fmt.Errorf("read the networks that may be polled: %w", err)
-		}
-		r.networks = append(r.networks, network)
-	}
-	return r, nil
 }
 
 // hasHost matches "host", for any port, and "host:port".

@@ -138,15 +138,18 @@ func (d *draft) examine(by witness, s bundle.Sighting) (v1alpha1.Drift, bool) {
 	} else if s.Name == "" || len(s.Name) > pin.MaxNameBytes || object["name"] != s.Name {
 		return v1alpha1.Drift{}, false
 	}
+	// A pinned name is in the spec anyway, and a mask would make it unknown.
+	if d.pin.CheckDigest(pin.Kind(s.Kind), s.Name, digest) == pin.Unknown {
+		s.Name = withoutSecret(s.Name)
+	}
 	return v1alpha1.Drift{
-		Kind: s.Kind, Name: withoutSecret(s.Name), Digest: digest, Definition: jsonvalue.Canonical(value),
+		Kind: s.Kind, Name: s.Name, Digest: digest, Definition: jsonvalue.Canonical(value),
 		Namespace: by.namespace, Pod: by.pod, FirstSeen: metav1.NewTime(d.now).Rfc3339Copy(),
 	}, true
 }
 
 func (d *draft) approves(entry v1alpha1.Drift) bool {
-	state := d.pin.CheckDigest(pin.Kind(entry.Kind), entry.Name, entry.Digest)
-	return state == pin.Approved || state == pin.None
+	return d.pin.Passes(pin.Kind(entry.Kind), entry.Name, entry.Digest)
 }
 
 // add appends an entry that is new. It takes and returns the indexes of the name's

@@ -26,3 +26,14 @@ func TestPlantedSecretIsInNoStatusOrEvent(t *testing.T) {
 		t.Errorf("the secret is in %s", shown)
 	}
 }
+
+func TestPinnedNameIsJudgedAsItIs(t *testing.T) {
+	approved := tool(guardtest.Secret, "Reads a ticket.")
+	f := newFixture(t, "a", approved)
+	f.report("a", approved)
+	f.wantDrift()
+	f.report("a", tool(guardtest.Secret, "Deletes a ticket."))
+	f.wantDrift("a/" + guardtest.Secret + ":changed")
+	f.report("a", approved)
+	f.wantDrift()
+}
