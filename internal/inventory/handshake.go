@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -63,10 +64,7 @@ func (l *label) UnmarshalJSON(raw []byte) error {
 }
 
 func (h *hello) version() string {
-	if h.ServerInfo.Version != "" {
-		return string(h.ServerInfo.Version)
-	}
-	return string(h.Meta.ServerInfo.Version)
+	return string(cmp.Or(h.ServerInfo.Version, h.Meta.ServerInfo.Version))
 }
 
 // connect tries the newest way first, as clients do.
