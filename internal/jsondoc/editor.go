@@ -110,12 +110,7 @@ func (e *Editor) Emptied(v Value) bool {
 
 // Splices returns the edits as splices of the document's source.
 func (e *Editor) Splices() []Splice {
-	all := slices.Clone(e.splices)
-	for _, w := range e.wraps {
-		if start, end := int(w.value.node().start), int(w.value.node().end); !e.removed[w.value] {
-			all = append(all, Splice{start, start, w.before}, Splice{end, end, w.after})
-		}
-	}
+	var all []Splice
 	done := map[Value]bool{}
 	for v := range e.removed {
 		if parent := v.Parent(); !done[parent] {
@@ -123,7 +118,13 @@ func (e *Editor) Splices() []Splice {
 			all = e.appendRemovals(all, parent)
 		}
 	}
-	// At one place, insertions come first, and then the outermost edit.
+	all = append(all, e.splices...)
+	for _, w := range e.wraps {
+		if start, end := int(w.value.node().start), int(w.value.node().end); !e.removed[w.value] {
+			all = append(all, Splice{start, start, w.before}, Splice{end, end, w.after})
+		}
+	}
+	// At one place, insertions come first, and then the outermost edit, or else the removal.
 	slices.SortStableFunc(all, func(a, b Splice) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(min(a.End-a.Start, 1), min(b.End-b.Start, 1)), cmp.Compare(b.End, a.End))
 	})
