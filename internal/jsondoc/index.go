@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // errMalformed is any fault of syntax. [diagnose] names it.
@@ -14,11 +15,14 @@ var errMalformed = errors.New("JSON is invalid")
 func (d *Doc) index(opts Options) error {
 	src := d.src
 	if d.nodes = d.nodes[:0]; d.nodes == nil {
-		d.nodes = make([]node, 0, 32+min(len(src)/64, 1<<14))
+		d.nodes = make([]node, 0, 32+min(len(src)/512, 1<<12))
 	}
 	// open is the innermost object or array, and at is where its next value or member begins.
 	at, open, depth := len(src)-len(TrimStart(src)), int32(-1), 0
 	for {
+		if len(d.nodes)+2 > cap(d.nodes) {
+			d.grow(at)
+		}
 		if open >= 0 && d.nodes[open].kind == Object {
 			if at = d.indexName(at, open); at < 0 {
 				return errMalformed
@@ -60,6 +64,13 @@ func (d *Doc) index(opts Options) error {
 		}
 		at = skipSpace(src, at+1)
 	}
+}
+
+// grow makes room for the nodes from at on, if they are as dense as those before.
+func (d *Doc) grow(at int) {
+	n := len(d.nodes)
+	expected := int(int64(n) * int64(len(d.src)-at) / int64(max(at, 1)))
+	d.nodes = slices.Grow(d.nodes, 2+min(expected+expected/8, 16*n, MaxValues-n))
 }
 
 // indexName adds the name that starts at at. It returns the start of its value, or -1.

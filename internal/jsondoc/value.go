@@ -161,6 +161,14 @@ func (v Value) Len() (n int) {
 	return n
 }
 
+// Size returns the number of names and values that [Value.Walk] yields.
+func (v Value) Size() int {
+	if v.doc == nil {
+		return 0
+	}
+	return int(v.node().next - v.at)
+}
+
 // Members yields the names and values of an object, and nothing for any other kind.
 func (v Value) Members() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {

@@ -43,8 +43,8 @@ func (p *Part) isLiteral() bool { return p.Encoded || p.Value.Kind() == jsondoc.
 // NewText returns the text of p. It is decoded when first needed.
 func NewText(p *Part) Text { return Text{part: p} }
 
-// Source returns bytes that, with form, determine the text.
-func (t *Text) Source() (source []byte, form byte) {
+// source returns bytes that, with form, determine the text.
+func (t *Text) source() (source []byte, form byte) {
 	if t.part.Nested {
 		form = 1
 	}
@@ -57,19 +57,19 @@ func (t *Text) Source() (source []byte, form byte) {
 	return t.part.Value.Raw(), form
 }
 
-// Key returns the cache key of [Text.Source], which is computed once.
+// Key returns the cache key of the text's source, which is computed once.
 func (t *Text) Key() (key cachekey.Key, form byte) {
 	if !t.keyed {
-		source, form := t.Source()
+		source, form := t.source()
 		t.key.Set(source)
 		t.form, t.keyed = form, true
 	}
 	return t.key, t.form
 }
 
-// Digest returns the hash of [Text.Source].
+// Digest returns the hash of the text's source.
 func (t *Text) Digest() (sum [sha256.Size]byte, form byte) {
-	source, form := t.Source()
+	source, form := t.source()
 	return sha256.Sum256(source), form
 }
 
@@ -127,13 +127,10 @@ func (t *Text) concatenate() {
 	t.text = b.String()
 }
 
-// maxReservedLeaves bounds a guess that one long string would make far too high.
-const maxReservedLeaves = 2048
-
 func (t *Text) flatten(root jsondoc.Value) {
 	var b strings.Builder
 	b.Grow(len(root.Raw()) + len(root.Raw())/4)
-	t.leaves = make([]leaf, 0, min(len(root.Raw())/24, maxReservedLeaves))
+	t.leaves = make([]leaf, 0, root.Size())
 	write := func(v jsondoc.Value, before string, text []byte, after string) {
 		b.WriteString(before)
 		t.leaves = append(t.leaves, leaf{b.Len(), b.Len() + len(text), v})

@@ -5,7 +5,8 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
-func outline(root jsondoc.Value) (entries []wire.Entry) {
+func outline(root jsondoc.Value) []wire.Entry {
+	entries := make([]wire.Entry, 0, min(root.Get("messages").Len()*4/3, maxReserved))
 	if documents := root.Get("documents"); !documents.IsEmpty() {
 		entries = append(entries, wire.Entry{Role: wire.RoleResult, Holder: documents})
 	}
