@@ -56,6 +56,9 @@ func New() (*Model, error) {
 		return nil, err
 	}
 	m := &Model{lexicon: (*Lexicon)(embeddedLexicon), network: n}
+	if int(m.lexicon.lastToken()) >= len(n.rows)/rowBytes {
+		return nil, errors.New("the classifier's lexicon has classes that its weights lack")
+	}
 	absent := newAbsence(m.lexicon)
 	m.passes.New = func() any {
 		p := new(pass)

@@ -44,28 +44,31 @@ type sighting struct {
 // counted marks a sighting's piece once it has been given its echo.
 const counted = 1 << 15
 
-// countEchoes sets Content and Echoed in the pieces of the page.
+// countEchoes sets Content and Echoed in the pieces of the page. Which words echo is
+// beyond a processor's guess, so it counts without a branch.
 func (s *Splitter) countEchoes() {
 	for i := range s.Pieces {
 		p := &s.Pieces[i]
+		content, echoed := 0, 0
 		for at := p.From + leadIn; at < p.To; at++ {
 			token := s.Tokens[at]
-			if token < firstContent {
-				continue
-			}
-			p.Content++
-			last, now := s.seen[token&tokenMask], sighting{uint16(at), uint16(i)}
-			if last.at != 0 && at-int(last.at) < echoReach && last.piece&^counted != now.piece {
-				if last.piece&counted == 0 {
-					s.Pieces[last.piece].Echoed++
-				}
-				p.Echoed++
-				now.piece |= counted
-			}
-			s.seen[token&tokenMask] = now
+			last, isContent := s.seen[token&tokenMask], oneIf(token >= firstContent)
+			other := int(last.piece &^ counted)
+			echoes := isContent & oneIf(last.at != 0) & oneIf(at-int(last.at) < echoReach) & oneIf(other != i)
+			s.Pieces[other].Echoed += echoes & oneIf(last.piece&counted == 0)
+			content, echoed = content+isContent, echoed+echoes
+			s.seen[token&tokenMask] = sighting{uint16(at), uint16(i + echoes*counted)}
 		}
+		p.Content, p.Echoed = content, echoed
 	}
 	for _, token := range s.Tokens {
 		s.seen[token&tokenMask] = sighting{}
 	}
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

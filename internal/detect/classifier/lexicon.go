@@ -60,6 +60,13 @@ func NewLexicon(classes string) *Lexicon {
 	return l
 }
 
+func (l *Lexicon) lastToken() (last Token) {
+	for at := 0; at < len(l); at += slotBytes {
+		last = max(last, Token(binary.LittleEndian.Uint32(l[at:])&tokenMask))
+	}
+	return last
+}
+
 // home returns the first slot that key may be in, and the bits that it would have there.
 func home(key normal.Key) (slot, check uint32) {
 	hash := uint64(key^key>>29) * 0xBF58476D1CE4E5B9
@@ -80,6 +87,19 @@ func (l *Lexicon) probe(key normal.Key) (slot, check uint32, found Token) {
 func (l *Lexicon) find(key normal.Key) Token {
 	_, _, found := l.probe(key)
 	return found
+}
+
+// findAtHome gives each word its class if that is in its first slot, as most are, and
+// else padding. Without a branch, one read of the table need not wait for another.
+func (l *Lexicon) findAtHome(tokens []Token, words []normal.Word) {
+	for i := range words {
+		slot, check := home(words[i].Key)
+		found := binary.LittleEndian.Uint32(l[slot*slotBytes:]) ^ check
+		if found > tokenMask {
+			found = uint32(padding)
+		}
+		tokens[i] = Token(found)
+	}
 }
 
 // guess returns a token for a word that has no class: its shape, or the class

@@ -85,8 +85,8 @@ func (n *network) row(t Token) *[rowBytes]byte {
 	return (*[rowBytes]byte)(n.rows[int(t)*rowBytes:])
 }
 
-// pool sets f to the greatest value of each filter along tokens.
-func (n *network) pool(f *features, tokens []Token) {
+// portablePool sets f to the greatest value of each filter along tokens.
+func (n *network) portablePool(f *features, tokens []Token) {
 	var room features
 	for i := range room {
 		room[i] = highBits - n.Rest[i]

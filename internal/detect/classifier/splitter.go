@@ -111,6 +111,8 @@ func (s *Splitter) end() {
 
 // take reads a batch of words until the page is full, and returns the rest.
 func (s *Splitter) take(words []normal.Word) []normal.Word {
+	var atHome [normal.BatchWords]Token
+	s.lexicon.findAtHome(atHome[:], words)
 	for i := range words {
 		w := &words[i]
 		if s.pageIsFull() {
@@ -125,7 +127,10 @@ func (s *Splitter) take(words []normal.Word) []normal.Word {
 		if s.speller.count > 0 {
 			s.spell()
 		}
-		token := s.lexicon.find(w.Key)
+		token := atHome[i]
+		if token == padding {
+			token = s.lexicon.find(w.Key)
+		}
 		// Most words need none of addWord's care.
 		if n := len(s.Tokens) - s.open.From; w.Before == normal.Space && token != padding && n > 0 && n < pieceTokens && !w.Digits {
 			s.Tokens, s.open.End = append(s.Tokens, token), w.End
