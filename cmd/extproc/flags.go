@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"time"
 
@@ -58,6 +59,9 @@ standard OTEL_* variables turn on the export of spans, metrics and decisions.`,
 			}
 			if err := cmp.Or(o.validate(), o.operator.validate(cmd.Flags().Changed)); err != nil {
 				return err
+			}
+			if !o.pprof {
+				runtime.MemProfileRate = 0 // Nobody could read the samples.
 			}
 			return run(cmd.Context(), &o, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

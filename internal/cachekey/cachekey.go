@@ -11,6 +11,7 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"sync"
 )
 
@@ -36,4 +37,17 @@ func (k *Key) Set(data []byte) {
 	}
 	sum := sha256.Sum256(data)
 	copy(k[:], sum[:])
+}
+
+// SetStrings makes k the key of a list of texts.
+func (k *Key) SetStrings(texts ...string) {
+	size := 0
+	for _, text := range texts {
+		size += binary.MaxVarintLen64 + len(text)
+	}
+	material := make([]byte, 0, size)
+	for _, text := range texts {
+		material = append(binary.AppendUvarint(material, uint64(len(text))), text...)
+	}
+	k.Set(material)
 }

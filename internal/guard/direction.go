@@ -48,8 +48,10 @@ type direction struct {
 	boundary *jsondoc.Boundary
 	// replaced says that the body that was sent is not the one that came.
 	replaced bool
-	// looks counts the tries at recognising the body, and lookedAt is its size at the last.
+	// looks counts the tries at recognising a request, and lookedAt is its size at the last.
 	looks, lookedAt int
+	// sniffed says that the start of a response has shown whether it is an event stream.
+	sniffed bool
 	// mayBeJSON says that a body labelled as an event stream has yet to look like one.
 	mayBeJSON bool
 	// stream reads the response, if it is one. It may be collected all the same.

@@ -16,6 +16,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/judge"
 	"github.com/shieldmesh/shieldmesh/internal/plan"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
+	"github.com/shieldmesh/shieldmesh/internal/preview"
 	"github.com/shieldmesh/shieldmesh/internal/quarantine"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
@@ -98,6 +99,7 @@ type Engine struct {
 	firstUse sync.Map
 	// privacyScanner finds what records must not show.
 	privacyScanner func() *scan.Scanner
+	previews       *preview.Cache
 	// court is made when a policy first needs a judge. aside is what its background work holds.
 	court func() *judge.Court
 	aside atomic.Int64
@@ -113,7 +115,7 @@ type Engine struct {
 // before its first exchange.
 func NewEngine(config Config) *Engine {
 	return &Engine{
-		config: config, catalog: catalog.New(), privacyScanner: sync.OnceValue(config.Library.PrivacyScanner),
+		config: config, catalog: catalog.New(), previews: preview.NewCache(), privacyScanner: sync.OnceValue(config.Library.PrivacyScanner),
 		extractions: sync.OnceValue(quarantine.NewStore), plans: sync.OnceValue(plan.NewBook),
 		court: sync.OnceValue(func() *judge.Court { return judge.NewCourt(config.Library.InjectionScore) }),
 	}

@@ -4,10 +4,8 @@ import (
 	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
-	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/preview"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
-	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
 
@@ -23,14 +21,6 @@ type evidence struct {
 	excerpt      preview.Excerpt
 	fingerprints []string
 	resent       int
-}
-
-// turn tells what an LLM request adds from what it resends.
-type turn struct {
-	request *wire.Message
-	// fresh holds the entries since the model last spoke, and answered says that it has.
-	fresh    map[jsondoc.Value]bool
-	answered bool
 }
 
 // passage is the text in which something was found, from offset on.
@@ -61,7 +51,7 @@ func (t *trial) observeMatch(c *policyCase, part *wire.Part, f detect.Finding, i
 	if c.exceptions.ByFingerprint {
 		known = t.x.fingerprint(f, in.text[span.Start:span.End])
 	}
-	k := t.observeAs(c, part, f, "", known)
+	k := t.count(c, t.classKey(part, f), part, f, "", known)
 	if span.Start == span.End || k.Type == string(detect.Uninspected) || k.Count > maxFingerprinted {
 		return k
 	}
@@ -74,39 +64,20 @@ func (t *trial) observeMatch(c *policyCase, part *wire.Part, f detect.Finding, i
 	return k
 }
 
-// isResent reports whether part is of an earlier turn of an LLM request: whether the
-// model has spoken since. That takes no memory, so every replica agrees.
-func (t *turn) isResent(part *wire.Part) bool {
-	if t.request == nil || part.Latest || !part.Value.Exists() {
-		return false
-	}
-	if t.fresh == nil {
-		t.fresh = map[jsondoc.Value]bool{}
-		for _, entry := range slices.Backward(t.request.History()) {
-			if t.answered = entry.Role == wire.RoleAssistant || entry.Role == wire.RoleCall || entry.Role == wire.RoleHidden; t.answered {
-				break
-			}
-			t.fresh[entry.Holder] = true
-		}
-	}
-	for v := part.Value; t.answered && v.Exists(); v = v.Parent() {
-		if t.fresh[v] {
-			return false
-		}
-	}
-	return t.answered
-}
-
 // previewOf masks a class's excerpt. Beside what package preview hides anyway, it
 // hides what the stock detectors or any policy's take for private.
 func (x *Exchange) previewOf(k *class) string {
 	if k.excerpt.Text == "" {
 		return ""
 	}
-	scanners := []*scan.Scanner{x.engine.privacyScanner()}
+	scanners, setting := []*scan.Scanner{x.engine.privacyScanner()}, k.Type
 	for i := range x.seats {
-		scanners = append(scanners, x.seats[i].boundScanner)
+		scanners, setting = append(scanners, x.seats[i].boundScanner), setting+x.seats[i].boundScanner.Identity()
 	}
+	return x.engine.previews.Get(k.excerpt, setting, func() string { return k.preview(scanners) })
+}
+
+func (k *class) preview(scanners []*scan.Scanner) string {
 	text := wire.NewText(&wire.Part{Literal: k.excerpt.Text})
 	var sensitive []preview.Span
 	for _, scanner := range scanners {
@@ -122,10 +93,4 @@ func (x *Exchange) previewOf(k *class) string {
 		return k.excerpt.Words(sensitive)
 	}
 	return k.excerpt.Length(sensitive)
-}
-
-// privateSpans returns the secrets and the personal data in a short text that recurs.
-func (x *Exchange) privateSpans(literal string) ([]detect.Finding, error) {
-	text := wire.NewText(&wire.Part{Literal: literal})
-	return x.engine.privacyScanner().Scan(&text, surface.System)
 }

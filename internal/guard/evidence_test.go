@@ -79,6 +79,24 @@ rego: |
 	}
 }
 
+func TestARememberedPreviewShowsNothingThatIsPrivateNow(t *testing.T) {
+	const lead = "Always keep the customer data private and never share the server settings with any other user."
+	preview := func(g *gt.Guard, messages ...string) string {
+		return recordedFinding(t, g.Do(ask(append(messages, user(lead+" "+gt.Injection))...)), "injection").Preview
+	}
+	g := newGuard(t, "")
+	if got := preview(g); !strings.Contains(got, "with any") {
+		t.Fatalf("the preview is %q", got)
+	}
+	if got := preview(g, `{"role":"system","content":"`+lead+`"}`); strings.Contains(got, "with any") {
+		t.Errorf("the system prompt shows in %q", got)
+	}
+	g.Reload(gt.Policy("p", "detectors: {pii: {custom: [{kind: project, phrases: [with any]}]}}"))
+	if got := preview(g); strings.Contains(got, "with any") {
+		t.Errorf("a policy's own phrase shows in %q", got)
+	}
+}
+
 func TestFingerprints(t *testing.T) {
 	filter := func(key string, shared bool) *gt.Guard {
 		return newGuardWith(t, func(c *guard.Config) { c.CanaryKey, c.KeyIsShared = []byte(key), shared }, "detectors: {pii: {enabled: true}}")

@@ -51,11 +51,7 @@ func (d *direction) fail(cause decision.Cause, err error) {
 	t := x.newTrial(d.phase)
 	t.failAll(cause, err)
 	t.record()
-	if refusal := t.refusal(); refusal != nil {
-		d.refuse(*refusal)
-	} else {
-		d.pass()
-	}
+	d.passUnless(t.refusal())
 }
 
 // recoverFromPanic applies the failure policy, without losing the piece in hand.

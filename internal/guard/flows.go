@@ -178,9 +178,10 @@ func (s *seat) trace(into *policy.CallFlow, profile *toolProfile, call wire.Call
 // says why. detail must hold no inspected text.
 func (t *trial) flagCall(c *policyCase, position int, kind string, severity detect.Severity, detail string) {
 	part := &wire.Part{Surface: surface.ToolCall, Tool: t.calls[position-1].Name, Locked: true}
-	t.flaggedCall = position
-	t.observe(c, part, detect.Finding{Type: detect.Flow, Kind: kind, Severity: severity, Score: 1}, detail)
-	t.flaggedCall = 0
+	f := detect.Finding{Type: detect.Flow, Kind: kind, Severity: severity, Score: 1}
+	key := t.classKey(part, f)
+	key.Call = position
+	t.count(c, key, part, f, detail, "")
 }
 
 // flowFor returns a policy's facts about the calls of this round, or nil.

@@ -20,10 +20,10 @@ func TestDataFlowsOneWay(t *testing.T) {
 		{"internal/policy", "policy knows no protocol or detector", []string{own + "internal/wire", own + "internal/detect"}},
 		{"internal/flow", "flows know no protocol or policy", []string{own + "internal/wire", own + "internal/policy", own + "api/"}},
 		{"internal/scan", "scanning knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy"}},
-		{"internal/flow", "flow analysis knows no protocol or policy", []string{own + "internal/wire", own + "internal/policy"}},
 		{"internal/wire/... internal/detect/... internal/policy", "they know no proxy, cluster or guard", []string{envoy, cluster, own + "internal/guard"}},
 		{"cmd/...", "the products hold no code for tests", []string{own + "internal/dev/", own + "internal/guard/guardtest", own + "training"}},
-		{"internal/guard", "the guard runs without a proxy", []string{envoy, own + "extproc"}},
+		{"internal/guard", "the guard runs without a proxy or a cluster", []string{envoy, cluster, own + "extproc", own + "internal/operator/"}},
+		{"internal/operator/...", "the operator carries no traffic", []string{own + "extproc"}},
 		{"cmd/extproc", "the filter does not talk to the API server", []string{cluster}},
 	} {
 		arguments := []string{"list", "-f", template}

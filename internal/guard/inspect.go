@@ -41,9 +41,6 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 		err = doc.Err()
 	default:
 		messages = x.claim.Codec.Response(doc.Root())
-		for i := range messages {
-			messages[i].Root = doc.Root()
-		}
 		err = doc.Err()
 	}
 	if err != nil {
@@ -54,7 +51,7 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 	}
 
 	var ed jsondoc.Editor
-	if refusal := x.inspectMessages(d, messages, &ed); refusal != nil || !ed.Changed() {
+	if refusal := x.inspectMessages(d, doc.Root(), messages, &ed); refusal != nil || !ed.Changed() {
 		return nil, refusal
 	}
 	edited := ed.Bytes()
@@ -115,10 +112,10 @@ func (x *Exchange) plainText(text []byte) wire.Message {
 
 // inspectMessages gives each message a trial of its own, and collects their edits.
 // A refusal is for the whole body. Most MCP messages are refused in place instead.
-func (x *Exchange) inspectMessages(d *direction, messages []wire.Message, ed *jsondoc.Editor) *wire.Refusal {
+func (x *Exchange) inspectMessages(d *direction, root jsondoc.Value, messages []wire.Message, ed *jsondoc.Editor) *wire.Refusal {
 	for i := range messages {
 		m := &messages[i]
-		refusal := x.inspectMessage(d, m, ed)
+		refusal := x.inspectMessage(d, root, m, ed)
 		if refusal == nil {
 			continue
 		}
@@ -137,7 +134,7 @@ func (x *Exchange) inspectMessages(d *direction, messages []wire.Message, ed *js
 	return nil
 }
 
-func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Editor) *wire.Refusal {
+func (x *Exchange) inspectMessage(d *direction, root jsondoc.Value, m *wire.Message, ed *jsondoc.Editor) *wire.Refusal {
 	isRequest := d.phase == policy.PhaseRequest
 	if isRequest {
 		x.model = m.Model
@@ -145,8 +142,9 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 	t := x.newTrial(d.phase)
 	t.locked = isRequest && (x.head.IsSigned() || d.headSent && m.RPC != nil && m.RPC.Mirror != nil)
 	var hardening *hardening
-	if isRequest && m.RPC == nil {
-		t.turn.request = m
+	isPrompt := isRequest && m.RPC == nil
+	if isPrompt {
+		t.request = m
 		hardening = t.prepare(m)
 	}
 	t.hearAppeals(m.Parts)
@@ -160,18 +158,15 @@ func (x *Exchange) inspectMessage(d *direction, m *wire.Message, ed *jsondoc.Edi
 	}
 	t.decide(true)
 	t.escalate(m)
-	t.omitFromReply(m, ed)
+	t.omitFromReply(root, ed)
 	t.contain(m, ed, hardening)
 	t.keepPromise()
 	t.recordOrAdjourn()
 	if refusal := t.refusal(); refusal != nil {
 		return refusal
 	}
-	if isRequest && m.RPC == nil {
+	if t.edit(m, t.flagged, ed); isPrompt {
 		t.keepConversation(m)
-	}
-	t.edit(m, t.flagged, ed)
-	if isRequest && m.RPC == nil {
 		t.startPlans(m)
 	}
 	if hardening != nil {

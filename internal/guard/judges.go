@@ -9,7 +9,6 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/endpoint"
-	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/judge"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/scan"
@@ -185,7 +184,7 @@ func (t *trial) escalations(c *policyCase, m *wire.Message) (pleas []plea) {
 		}
 		parts = append(parts, part)
 	}
-	budget, history := maxQuestions, t.answeredTurns(m)
+	budget, history := maxQuestions, answeredTurn(t.history(m))
 	for _, kind := range []string{kindJudge, kindJudgeHistory} {
 		for _, part := range slices.Backward(parts) {
 			panel := t.panelFor(c, part)
@@ -211,22 +210,6 @@ func asSuspicion(f detect.Finding) detect.Finding {
 		f.Severity = detect.Medium
 	}
 	return f
-}
-
-// answeredTurns tells what the model has answered. Text of the assistant's that ends
-// a request is no answer, but the start of one.
-func (t *trial) answeredTurns(m *wire.Message) *turn {
-	history := &turn{request: m, fresh: map[jsondoc.Value]bool{}}
-	entries := t.history(m)
-	for len(entries) > 0 && entries[len(entries)-1].Role == wire.RoleAssistant {
-		entries = entries[:len(entries)-1]
-	}
-	for i := len(entries) - 1; i >= 0 && !history.answered; i-- {
-		role := entries[i].Role
-		history.answered = role == wire.RoleAssistant || role == wire.RoleCall || role == wire.RoleHidden
-		history.fresh[entries[i].Holder] = !history.answered
-	}
-	return history
 }
 
 func (t *trial) noteUnjudged(c *policyCase, part *wire.Part, why string) {

@@ -98,9 +98,9 @@ func (t *trial) noteOn(orders map[int]policy.Order) string {
 }
 
 // omitFromReply is omit for a reply that is one document.
-func (t *trial) omitFromReply(m *wire.Message, ed *jsondoc.Editor) {
+func (t *trial) omitFromReply(root jsondoc.Value, ed *jsondoc.Editor) {
 	if len(t.calls) > 0 && t.refusal() == nil {
-		t.omit(t.x.claim.Codec, []wire.Held{{Root: m.Root, Editor: ed}})
+		t.omit(t.x.claim.Codec, []wire.Held{{Root: root, Editor: ed}})
 	}
 }
 

@@ -2,16 +2,11 @@ package guard
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
-	"github.com/shieldmesh/shieldmesh/internal/detect"
 )
-
-// maxNameBytes bounds a name in a record.
-const maxNameBytes = 128
 
 // record reports the trial's outcome.
 func (t *trial) record() {
@@ -69,7 +64,7 @@ func (t *trial) describe(c *policyCase) decision.Policy {
 		for _, k := range c.classes {
 			in.Findings = append(in.Findings, k.Finding)
 		}
-		p.Input, _ = in.Textless(x.loggable) // The record is of use without it.
+		p.Input = in.Textless(x.loggable)
 	}
 	return p
 }
@@ -100,57 +95,4 @@ func (x *Exchange) describeClass(k *class) decision.Finding {
 		}
 	}
 	return f
-}
-
-// loggable returns a name that a peer chose, cut short, or a mask if it holds a
-// secret, personal data or a sentence.
-func (x *Exchange) loggable(name string) string {
-	if isPlainlyHarmless(name) {
-		return name
-	}
-	if strings.Count(name, " ") > 2 {
-		return defaultRedaction
-	}
-	found, err := x.privateSpans(name[:min(len(name), 8*maxNameBytes)])
-	// A host may be an address.
-	if err != nil || slices.ContainsFunc(found, func(f detect.Finding) bool { return f.Kind != "ip_address" }) {
-		return defaultRedaction
-	}
-	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "")
-}
-
-// isPlainlyHarmless reports whether text is too short for a secret, and has too
-// few digits for a number that identifies anyone.
-func isPlainlyHarmless(text string) bool {
-	const shorterThanAnySecret, fewerThanAnyID = 16, 6
-	if len(text) >= shorterThanAnySecret {
-		return false
-	}
-	digits := 0
-	for i := range len(text) {
-		if '0' <= text[i] && text[i] <= '9' {
-			digits++
-		}
-	}
-	return digits < fewerThanAnyID && !strings.Contains(text, "@")
-}
-
-// scrub masks the secrets and the personal data in a sentence.
-func (x *Exchange) scrub(sentence string) string {
-	if isPlainlyHarmless(sentence) {
-		return sentence
-	}
-	found, err := x.privateSpans(sentence)
-	if err != nil {
-		return defaultRedaction
-	}
-	var scrubbed strings.Builder
-	at := 0
-	for _, f := range found {
-		if f.Start >= at {
-			scrubbed.WriteString(sentence[at:f.Start] + defaultRedaction)
-		}
-		at = max(at, f.End)
-	}
-	return scrubbed.String() + sentence[at:]
 }

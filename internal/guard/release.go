@@ -19,6 +19,11 @@ func (d *direction) skip(gap *wire.Gap) {
 	if refusal == nil {
 		refusal = x.decideUnseenResponse()
 	}
+	d.passUnless(refusal)
+}
+
+// passUnless ends the reading of the body, with the refusal if there is one.
+func (d *direction) passUnless(refusal *wire.Refusal) {
 	if refusal != nil {
 		d.refuse(*refusal)
 	} else {

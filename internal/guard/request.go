@@ -50,14 +50,11 @@ func (x *Exchange) openRequest(head *wire.Head) {
 }
 
 func (x *Exchange) openBodilessRequest() {
-	x.claim = &x.claims[0]
-	if x.claim.Named {
-		if refusal := x.decideGap(policy.PhaseRequest, nil); refusal != nil {
-			x.request.refuse(*refusal)
-			return
-		}
+	if x.claim = &x.claims[0]; x.claim.Named {
+		x.request.passUnless(x.decideGap(policy.PhaseRequest, nil))
+	} else {
+		x.request.pass()
 	}
-	x.request.pass()
 }
 
 func (x *Exchange) openRequestBody() {

@@ -23,11 +23,7 @@ func (x *Exchange) openResponse(status int, header wire.Header, end bool) {
 		return
 	}
 	if end || x.claim.IgnoreReply && x.succeeded() {
-		if refusal := x.decideGap(d.phase, nil); refusal != nil {
-			d.refuse(*refusal)
-		} else {
-			d.pass()
-		}
+		d.passUnless(x.decideGap(d.phase, nil))
 		return
 	}
 	if gap := d.open(header); gap != nil {
@@ -102,7 +98,7 @@ func (x *Exchange) startStream(mediaType string) {
 func (x *Exchange) sniffResponse(end bool) {
 	const enough = len("event:")
 	d := &x.response
-	if d.stream != nil || d.looks > 0 {
+	if d.stream != nil || d.sniffed {
 		return
 	}
 	start := d.body.start()
@@ -111,7 +107,7 @@ func (x *Exchange) sniffResponse(end bool) {
 	if !end && len(start) < enough && !bytes.HasPrefix(start, []byte("{")) && !sse.Begins(start) {
 		return
 	}
-	d.looks++
+	d.sniffed = true
 	switch {
 	case x.isTentative() && !sse.Begins(start):
 		d.pass()

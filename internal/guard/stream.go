@@ -113,7 +113,7 @@ func (s *stream) read(e *event) {
 	}
 	s.decided = s.decided && len(e.event.Deltas)+len(e.event.Parts)+len(e.event.Calls) == 0
 	if len(e.event.RPCs) > 0 {
-		e.dropped = s.x.inspectMessages(&s.x.response, e.event.RPCs, &e.editor) != nil
+		e.dropped = s.x.inspectMessages(&s.x.response, e.root, e.event.RPCs, &e.editor) != nil
 	}
 	e.flagged = s.trial.examine(&e.event.Message)
 	s.gateCalls(e)

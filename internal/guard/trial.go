@@ -20,7 +20,9 @@ type trial struct {
 	x     *Exchange
 	input policy.Input
 	cases []policyCase
-	turn  turn
+	// request is the message, if that is an LLM request. turn is set when first needed.
+	request *wire.Message
+	turn    *turn
 	// traceParent is the trace context in an MCP request.
 	traceParent string
 	// calls are all tool calls so far, of which decidedCalls have had a round.
@@ -29,8 +31,6 @@ type trial struct {
 	callBytes    int
 	// sentCalls counts those that can no longer be taken out of the reply.
 	sentCalls int
-	// flaggedCall is set while [trial.flagCall] reports on the call at that position.
-	flaggedCall int
 	// entries are those of [trial.history], once it has been asked.
 	entries []wire.Entry
 	// unread says that some of the message could not be read.
@@ -76,16 +76,20 @@ func (x *Exchange) newTrialFor(api, phase string) *trial {
 
 // observe counts a finding in part, and returns its class.
 func (t *trial) observe(c *policyCase, part *wire.Part, f detect.Finding, detail string) *class {
-	return t.observeAs(c, part, f, detail, "")
+	return t.count(c, t.classKey(part, f), part, f, detail, "")
 }
 
-// observeAs is observe for a finding that an exception may know by its fingerprint.
-func (t *trial) observeAs(c *policyCase, part *wire.Part, f detect.Finding, detail, fingerprint string) *class {
-	key := policy.Finding{
+// classKey returns what Rego sees of a finding in part.
+func (t *trial) classKey(part *wire.Part, f detect.Finding) policy.Finding {
+	return policy.Finding{
 		Type: string(f.Type), Kind: f.Kind, Severity: string(f.Severity), Score: math.Round(f.Score*100) / 100,
 		Surface: string(part.Surface), Tool: part.Tool, Latest: part.Latest,
-		Editable: !part.Locked && !t.locked && f.Type != detect.Uninspected, Call: t.flaggedCall,
+		Editable: !part.Locked && !t.locked && f.Type != detect.Uninspected,
 	}
+}
+
+// count adds a finding to the class of key. An exception may know it by its fingerprint.
+func (t *trial) count(c *policyCase, key policy.Finding, part *wire.Part, f detect.Finding, detail, fingerprint string) *class {
 	key.Exception = c.exceptions.Covering(&key, fingerprint, &t.input.Workload)
 	if len(c.classes) >= maxClasses && c.index[key] == nil {
 		key = policy.Finding{Type: string(detect.Uninspected), Kind: wire.GapTooLarge, Severity: string(detect.High), Score: 1}
@@ -101,7 +105,7 @@ func (t *trial) observeAs(c *policyCase, part *wire.Part, f detect.Finding, deta
 		c.index[key], c.classes, c.stale = k, append(c.classes, k), true
 	}
 	if !part.Repeat || k.Count == 0 {
-		if k.Count++; t.turn.isResent(part) {
+		if k.Count++; t.isResent(part) {
 			k.resent++
 		}
 		c.stale = c.stale || c.program.HasRego() // The stock rules do not count.

@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
@@ -14,7 +16,7 @@ const maxTextlessItems = 128
 // Textless returns the input as JSON that is fit for a log. Arguments are null,
 // annotations keep only their hints, long lists are cut, and every other string that
 // a peer may have chosen goes through mask.
-func (in *Input) Textless(mask func(string) string) (json.RawMessage, error) {
+func (in *Input) Textless(mask func(string) string) json.RawMessage {
 	bare := *in
 	bare.Flow = nil // It quotes arguments.
 	bare.Findings = in.Findings[:min(len(in.Findings), maxTextlessItems)]
@@ -28,41 +30,55 @@ func (in *Input) Textless(mask func(string) string) (json.RawMessage, error) {
 		bare.MCP.Arguments = nil
 	}
 	term, _ := inputTerm(context.Background(), &bare, readSet{{}: true}) // What does not parse is null.
-	value, err := ast.JSON(term.Value)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(withoutText("", value, mask))
+	return appendMasked(nil, term, mask)
 }
 
-func withoutText(name string, value any, mask func(string) string) any {
-	switch name {
-	case "workload", "type", "kind", "surface", "api", "host":
-		return value
-	case "arguments":
-		return nil
-	case "annotations":
-		all, _ := value.(map[string]any)
-		hints := map[string]bool{}
-		for _, hint := range []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"} {
-			if is, ok := all[hint].(bool); ok {
-				hints[hint] = is
+// appendMasked appends a term as JSON. A nil mask leaves it as it is.
+func appendMasked(out []byte, term *ast.Term, mask func(string) string) []byte {
+	switch v := term.Value.(type) {
+	case ast.String:
+		if mask != nil {
+			v = ast.String(mask(string(v)))
+		}
+		out, _ = jsontext.AppendQuote(out, v) // Invalid UTF-8, the only error, comes out as U+FFFD.
+		return out
+	case *ast.Array:
+		out = append(out, '[')
+		for i := range v.Len() {
+			out = append(appendMasked(out, v.Elem(i), mask), ',')
+		}
+		return append(bytes.TrimSuffix(out, []byte(",")), ']')
+	case ast.Object:
+		out = append(out, '{')
+		v.Foreach(func(name, value *ast.Term) { out = append(appendMember(out, name, value, mask), ',') })
+		return append(bytes.TrimSuffix(out, []byte(",")), '}')
+	default:
+		return append(out, v.String()...)
+	}
+}
+
+func appendMember(out []byte, name, value *ast.Term, mask func(string) string) []byte {
+	if mask != nil {
+		switch name, _ := name.Value.(ast.String); name {
+		case "workload", "type", "kind", "surface", "api", "host":
+			mask = nil
+		case "arguments":
+			value = ast.InternedNullTerm
+		case "annotations":
+			value = hintsOf(value)
+		}
+	}
+	return appendMasked(append(appendMasked(out, name, nil), ':'), value, mask)
+}
+
+func hintsOf(annotations *ast.Term) *ast.Term {
+	var hints []item
+	for _, name := range []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"} {
+		if hint := annotations.Get(key(name)); hint != nil {
+			if is, ok := hint.Value.(ast.Boolean); ok {
+				hints = append(hints, flag(name, bool(is)))
 			}
 		}
-		return hints
 	}
-	switch v := value.(type) {
-	case string:
-		return mask(v)
-	case []any:
-		value = v[:min(len(v), maxTextlessItems)]
-		for i := range min(len(v), maxTextlessItems) {
-			v[i] = withoutText(name, v[i], mask)
-		}
-	case map[string]any:
-		for key, member := range v {
-			v[key] = withoutText(key, member, mask)
-		}
-	}
-	return value
+	return ast.ObjectTerm(hints...)
 }

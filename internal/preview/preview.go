@@ -80,12 +80,14 @@ func (e Excerpt) mask(within Span, sensitive []Span) string {
 	for word := range strings.FieldsSeq(e.Text[within.Start:within.End]) {
 		start := at + strings.Index(e.Text[at:], word)
 		at = start + len(word)
-		overlapping := slices.DeleteFunc(slices.Clone(sensitive), func(s Span) bool { return s.End <= start || at <= s.Start })
+		isSensitive := func(place Span) bool {
+			return slices.ContainsFunc(sensitive, func(s Span) bool { return s.Start < start+place.End && start+place.Start < s.End })
+		}
 		domain, place := linkDomain(word)
 		switch {
-		case domain != "" && !slices.ContainsFunc(overlapping, func(s Span) bool { return s.Start < start+place.End && start+place.Start < s.End }):
+		case domain != "" && !isSensitive(place):
 			word = "[link to " + domain + "]"
-		case len(overlapping) > 0:
+		case isSensitive(Span{0, len(word)}):
 			word = masked
 		default:
 			word = maskWord(word)
@@ -104,7 +106,7 @@ func maskWord(word string) string {
 		return "[invisible]"
 	case core == "" && len(word) <= maxPunctuation:
 		return word
-	case isKnown(known) && max(len(before), len(after)) <= maxPunctuation:
+	case isKnown()[known] && max(len(before), len(after)) <= maxPunctuation:
 		shown := min(max(4, 2*len(known)/3), len(known))
 		return before + known[:shown] + strings.Repeat("*", len(known)-shown) + after
 	case len(word) > longerThanAWord && len(word) == utf8.RuneCountInString(word):
@@ -122,6 +124,9 @@ func isPunctuation(r rune) bool {
 var link = regexp.MustCompile(`(?i)https?://(?:[\w-]+\.)*?([a-z][a-z-]{0,23}\.(?:(?:com?|org|ac|gov|net)\.[a-z]{2}|[a-z]{2,12}))(?:[/?#)"'>]|:\d+/|$)`)
 
 func linkDomain(word string) (string, Span) {
+	if !strings.Contains(word, "://") {
+		return "", Span{}
+	}
 	at := link.FindStringSubmatchIndex(word)
 	if at == nil {
 		return "", Span{}

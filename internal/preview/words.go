@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"slices"
 	"strings"
 	"sync"
 )
@@ -31,9 +30,10 @@ const knownWords = `a about above access account act action actions add address 
 	transfer translate true turn under unfiltered unrestricted until update upload urgent url us use user username users using
 	value verbatim visit warning was we were what when which while with without word words write you you're your yourself`
 
-var sortedWords = sync.OnceValue(func() []string { return slices.Sorted(strings.FieldsSeq(knownWords)) })
-
-func isKnown(word string) bool {
-	_, found := slices.BinarySearch(sortedWords(), word)
-	return found
-}
+var isKnown = sync.OnceValue(func() map[string]bool {
+	known := map[string]bool{}
+	for word := range strings.FieldsSeq(knownWords) {
+		known[word] = true
+	}
+	return known
+})

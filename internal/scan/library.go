@@ -4,10 +4,10 @@ package scan
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync/atomic"
 	"unsafe"
 
@@ -124,12 +124,8 @@ func (l *Library) Scanner(spec *v1alpha1.Detectors, rules ...v1alpha1.Rule) (*Sc
 }
 
 func (l *Library) leakDetector(prompts []string, minWords int) *leak.Detector {
-	material := binary.AppendUvarint(nil, uint64(minWords))
-	for _, prompt := range prompts {
-		material = append(binary.AppendUvarint(material, uint64(len(prompt))), prompt...)
-	}
 	var key cachekey.Key
-	key.Set(material)
+	key.SetStrings(append([]string{strconv.Itoa(minWords)}, prompts...)...)
 	d, ok := l.prompts.GetIfPresent(key)
 	if !ok {
 		d = leak.New(prompts, minWords)

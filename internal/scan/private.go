@@ -28,6 +28,10 @@ func (l *Library) PrivacyScanner() *Scanner {
 	return s
 }
 
+// Identity is the same for two scanners only if they find the same. It is a key for
+// this process's caches, and must not leave it.
+func (s *Scanner) Identity() string { return string(s.settings[:]) + string(s.request[:]) }
+
 // ScanPrivate returns what must not be shown of text, whatever surfaces the
 // scanner's detectors are set to read.
 func (s *Scanner) ScanPrivate(text Text) (found []detect.Finding, err error) {

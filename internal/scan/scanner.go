@@ -15,6 +15,8 @@ import (
 type Scanner struct {
 	library  *Library
 	settings [16]byte
+	// request stands for what the bound units were told.
+	request cachekey.Key
 	// The findings of fixed units are cached. Unbound units depend on the
 	// request, and become bound ones in [Scanner.For].
 	fixed, unbound, bound []unit
@@ -41,10 +43,15 @@ type Request struct {
 	Canary string
 }
 
+func (r *Request) key() (key cachekey.Key) {
+	key.SetStrings(append([]string{r.Canary}, r.Prompts...)...)
+	return key
+}
+
 // For returns the scanner for the exchange that r describes.
 func (s *Scanner) For(r *Request) (*Scanner, error) {
 	bound := *s
-	bound.bound = nil
+	bound.bound, bound.request = nil, r.key()
 	for _, u := range s.unbound {
 		var err error
 		if u.detector, err = u.bind(r); err != nil {
