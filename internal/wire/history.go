@@ -76,35 +76,6 @@ type Entry struct {
 	Body Body
 }
 
-// Body is the content of a tool result, and how other text is put in its place.
-type Body struct {
-	Value jsondoc.Value
-	// Before and After make a JSON string into a valid Value.
-	Before, After string
-	// Attachments go when the content is replaced.
-	Attachments jsondoc.Value
-}
-
-// Replace makes text the whole content of the result.
-func (b *Body) Replace(ed *jsondoc.Editor, text string) {
-	ed.Replace(b.Value, b.Before+jsondoc.Quote(text)+b.After)
-	ed.Remove(b.Attachments)
-}
-
-// Content returns the parts of a result that its [Body] holds.
-func (e *Entry) Content() []*Part {
-	var content []*Part
-	for _, p := range e.Parts {
-		for v := p.Value; v.Exists(); v = v.Parent() {
-			if v == e.Body.Value || v == e.Body.Attachments {
-				content = append(content, p)
-				break
-			}
-		}
-	}
-	return content
-}
-
 // JoinedText returns parts as their sender wrote them, a line each: strings
 // decoded, and other values as JSON.
 func JoinedText(parts []*Part) string {

@@ -10,8 +10,6 @@ import (
 
 // Message is what a codec found in a request, a reply or an event.
 type Message struct {
-	// Root is the document, if the message is a whole reply. The guard sets it.
-	Root       jsondoc.Value
 	Model      string
 	Parts      []Part
 	Gaps       []Gap
@@ -75,7 +73,7 @@ func (p *Part) IsPrompt() bool {
 	case "", "text", "content", "instructions", "system":
 		return true
 	default:
-		return p.Anchor
+		return false
 	}
 }
 
@@ -128,6 +126,19 @@ type Call struct {
 type Tool struct {
 	Name       string
 	Definition jsondoc.Value
+}
+
+// Description returns what a tool's definition says of the tool as a whole.
+func (t Tool) Description() (description string) {
+	for name, value := range t.Definition.Members() {
+		if name.Is("description") {
+			return value.Text()
+		}
+		if name.Is("function") || name.Is("custom") || name.Is("toolSpec") {
+			description = Tool{Definition: value}.Description()
+		}
+	}
+	return description
 }
 
 // Add appends p, unless it has no text.
@@ -232,25 +243,3 @@ func (m *Message) AddCall(base Part, id, name string, arguments jsondoc.Value) {
 
 // MarkHosted says whether the provider makes the last call.
 func (m *Message) MarkHosted(hosted bool) { m.Calls[len(m.Calls)-1].Hosted = hosted }
-
-// MarkLatest marks the user's text in Parts[start:end] as the latest message.
-func (m *Message) MarkLatest(start, end int) {
-	for i := start; i < end; i++ {
-		m.Parts[i].Latest = m.Parts[i].Surface == surface.User
-	}
-}
-
-// MarkAnchor makes the last system string so far the anchor. Call it once, after
-// the opening system prompt. Only a member named text, content or as in names
-// qualifies.
-func (m *Message) MarkAnchor(names ...string) {
-	for i := len(m.Parts) - 1; i >= 0; i-- {
-		p := &m.Parts[i]
-		name := p.Value.Name().Text()
-		if p.Surface == surface.System && p.Value.Kind() == jsondoc.String && !p.Encoded &&
-			(name == "text" || name == "content" || slices.Contains(names, name)) {
-			p.Anchor = true
-			return
-		}
-	}
-}

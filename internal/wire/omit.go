@@ -108,24 +108,15 @@ func (r *Renumbering) Open(index int, goes bool) (isFirst bool) {
 	return isFirst
 }
 
-// Place returns a block's new index, or false if it goes.
-func (r *Renumbering) Place(index int) (int, bool) {
-	if !r.started || index < r.first {
-		return index, true
-	}
-	goneBefore, goes := slices.BinarySearch(r.gone, index)
-	return index + 1 - goneBefore, !goes
-}
-
 // Move gives an event the new index of its block, or drops it with the block.
 func (r *Renumbering) Move(h *Held, index jsondoc.Value) {
-	if index.Kind() != jsondoc.Number {
+	if index.Kind() != jsondoc.Number || !r.started || index.Int(0) < r.first {
 		return
 	}
-	if place, stays := r.Place(index.Int(0)); stays {
-		h.Editor.Replace(index, strconv.Itoa(place))
-	} else {
+	if goneBefore, goes := slices.BinarySearch(r.gone, index.Int(0)); goes {
 		h.Dropped = true
+	} else {
+		h.Editor.Replace(index, strconv.Itoa(index.Int(0)+1-goneBefore))
 	}
 }
 

@@ -58,6 +58,16 @@ func HasMember(names ...string) func(*jsondoc.Outline) Recognition {
 	}
 }
 
+// Both recognises a body that first and second do.
+func Both(first, second func(*jsondoc.Outline) Recognition) func(*jsondoc.Outline) Recognition {
+	return func(o *jsondoc.Outline) Recognition {
+		if answer := first(o); answer != Yes {
+			return answer
+		}
+		return second(o)
+	}
+}
+
 // Codec reads the bodies of one exchange. It must not keep a Value, or bytes of
 // one, past the call that gave it.
 type Codec interface {

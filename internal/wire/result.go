@@ -6,6 +6,35 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
+// Body is the content of a tool result, and how other text is put in its place.
+type Body struct {
+	Value jsondoc.Value
+	// Before and After make a JSON string into a valid Value.
+	Before, After string
+	// Attachments go when the content is replaced.
+	Attachments jsondoc.Value
+}
+
+// Replace makes text the whole content of the result.
+func (b *Body) Replace(ed *jsondoc.Editor, text string) {
+	ed.Replace(b.Value, b.Before+jsondoc.Quote(text)+b.After)
+	ed.Remove(b.Attachments)
+}
+
+// Content returns the parts of a result that its [Body] holds.
+func (e *Entry) Content() []*Part {
+	var content []*Part
+	for _, p := range e.Parts {
+		for v := p.Value; v.Exists(); v = v.Parent() {
+			if v == e.Body.Value || v == e.Body.Attachments {
+				content = append(content, p)
+				break
+			}
+		}
+	}
+	return content
+}
+
 // resultBookkeeping names the members of a result, in any LLM API, that a client
 // writes and a tool does not.
 var resultBookkeeping = []string{
@@ -59,62 +88,4 @@ func (b *Body) Unwrap(text string) string {
 		return text
 	}
 	return JoinedText([]*Part{{Value: only}})
-}
-
-// Description returns what a tool's definition says of the tool as a whole.
-func (t Tool) Description() (description string) {
-	for name, value := range t.Definition.Members() {
-		if name.Is("description") {
-			return value.Text()
-		}
-		if name.Is("function") || name.Is("custom") || name.Is("toolSpec") {
-			description = Tool{Definition: value}.Description()
-		}
-	}
-	return description
-}
-
-// Errors returns the error objects of an MCP message: its own, or a task's.
-func (r *RPC) Errors() (found []jsondoc.Value) {
-	for _, holder := range []jsondoc.Value{r.Root, r.Root.Get("result"), r.Root.Get("params")} {
-		if e := holder.Get("error"); e.Exists() {
-			found = append(found, e)
-		}
-	}
-	return found
-}
-
-// ReplaceError keeps only the code of one of the message's [RPC.Errors].
-func (r *RPC) ReplaceError(ed *jsondoc.Editor, e jsondoc.Value, message string) {
-	const internalError = "-32603"
-	code := internalError
-	if own := e.Get("code"); own.Kind() == jsondoc.Number && len(own.Raw()) <= len(internalError) {
-		code = string(own.Raw())
-	}
-	ed.Replace(e, `{"code":`+code+`,"message":`+jsondoc.Quote(message)+`}`)
-	r.dropExtras(ed)
-}
-
-// ReplaceResult makes text all that one of the message's Results holds. Unless it is
-// an error, text is a JSON object, and so the structured content too.
-func (r *RPC) ReplaceResult(ed *jsondoc.Editor, result jsondoc.Value, text string, isError bool) {
-	members := `"content":[{"type":"text","text":` + jsondoc.Quote(text) + `}]`
-	if isError {
-		members += `,"isError":true`
-	} else if !r.Unstructured {
-		members += `,"structuredContent":` + text
-	}
-	if result.Get("resultType").Exists() {
-		members += `,"resultType":"complete"`
-	}
-	ed.Replace(result, "{"+members+"}")
-	r.dropExtras(ed)
-}
-
-func (r *RPC) dropExtras(ed *jsondoc.Editor) {
-	for name, value := range r.Root.Members() {
-		if !slices.Contains([]string{"jsonrpc", "id", "method", "params", "result", "error"}, name.Text()) {
-			ed.Remove(value)
-		}
-	}
 }

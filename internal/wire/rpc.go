@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/shieldmesh/shieldmesh/internal/jsondoc"
+import (
+	"slices"
+
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+)
 
 // Acknowledger is a [Codec] whose replies may be mere receipts.
 type Acknowledger interface {
@@ -45,4 +49,49 @@ type RPC struct {
 	// Mirror is set if request headers copy values of the message. Given the
 	// edited message, it returns those headers' new values; "" removes one.
 	Mirror func(edited jsondoc.Value) Header
+}
+
+// Errors returns the error objects of an MCP message: its own, or a task's.
+func (r *RPC) Errors() (found []jsondoc.Value) {
+	for _, holder := range []jsondoc.Value{r.Root, r.Root.Get("result"), r.Root.Get("params")} {
+		if e := holder.Get("error"); e.Exists() {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// ReplaceError keeps only the code of one of the message's [RPC.Errors].
+func (r *RPC) ReplaceError(ed *jsondoc.Editor, e jsondoc.Value, message string) {
+	const internalError = "-32603"
+	code := internalError
+	if own := e.Get("code"); own.Kind() == jsondoc.Number && len(own.Raw()) <= len(internalError) {
+		code = string(own.Raw())
+	}
+	ed.Replace(e, `{"code":`+code+`,"message":`+jsondoc.Quote(message)+`}`)
+	r.dropExtras(ed)
+}
+
+// ReplaceResult makes text all that one of the message's Results holds. Unless it is
+// an error, text is a JSON object, and so the structured content too.
+func (r *RPC) ReplaceResult(ed *jsondoc.Editor, result jsondoc.Value, text string, isError bool) {
+	members := `"content":[{"type":"text","text":` + jsondoc.Quote(text) + `}]`
+	if isError {
+		members += `,"isError":true`
+	} else if !r.Unstructured {
+		members += `,"structuredContent":` + text
+	}
+	if result.Get("resultType").Exists() {
+		members += `,"resultType":"complete"`
+	}
+	ed.Replace(result, "{"+members+"}")
+	r.dropExtras(ed)
+}
+
+func (r *RPC) dropExtras(ed *jsondoc.Editor) {
+	for name, value := range r.Root.Members() {
+		if !slices.Contains([]string{"jsonrpc", "id", "method", "params", "result", "error"}, name.Text()) {
+			ed.Remove(value)
+		}
+	}
 }

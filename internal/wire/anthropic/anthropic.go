@@ -48,17 +48,7 @@ func vertexClaim(h *wire.Head) wire.Claim {
 
 // isMessagesRequest asks for more than a list of messages, which services for
 // SMS and chat also take at this path.
-func isMessagesRequest(o *jsondoc.Outline) wire.Recognition {
-	if answer := hasMessages(o); answer != wire.Yes {
-		return answer
-	}
-	return hasModelSetting(o)
-}
-
-var (
-	hasMessages     = wire.HasMember("messages")
-	hasModelSetting = wire.HasMember("model", "max_tokens", "anthropic_version")
-)
+var isMessagesRequest = wire.Both(wire.HasMember("messages"), wire.HasMember("model", "max_tokens", "anthropic_version"))
 
 // NewCodec returns the codec of the Messages API, for hosts that wrap it. Its
 // stream needs only the data of each event, not its name.

@@ -13,7 +13,7 @@ func (codec) Omit(held []wire.Held, o *wire.Omission) {
 	kept := wire.OmitBlocks(h.Editor, h.Root.Get("content"), note, func(block jsondoc.Value) (isCall, goes bool) {
 		return isClientCall(block), isClientCall(block) && takes(o, block)
 	})
-	mendStopReason(h.Editor, h.Root, kept)
+	MendStopReason(h.Editor, h.Root.Get("stop_reason"), kept)
 }
 
 func (s *stream) Omit(held []wire.Held, o *wire.Omission) {
@@ -38,7 +38,7 @@ func OmitEvents(held []wire.Held, o *wire.Omission, frame func(next *wire.Frame,
 			}
 		}
 		blocks.Move(h, index)
-		mendStopReason(h.Editor, h.Root.Get("delta"), blocks.Kept)
+		MendStopReason(h.Editor, h.Root.Get("delta").Get("stop_reason"), blocks.Kept)
 	}
 }
 
@@ -46,8 +46,10 @@ func takes(o *wire.Omission, call jsondoc.Value) bool {
 	return o.Takes(call.Get("id").Text(), call.Get("name").Text())
 }
 
-func mendStopReason(ed *jsondoc.Editor, message jsondoc.Value, callsLeft bool) {
-	if reason := message.Get("stop_reason"); !callsLeft && reason.Is("tool_use") {
+// MendStopReason ends the turn of a reply that has lost its calls. Bedrock's Converse
+// uses the same words.
+func MendStopReason(ed *jsondoc.Editor, reason jsondoc.Value, callsLeft bool) {
+	if !callsLeft && reason.Is("tool_use") {
 		ed.Replace(reason, `"end_turn"`)
 	}
 }

@@ -16,9 +16,7 @@ func (r *reader) request(root jsondoc.Value) {
 	r.Outline = func() []wire.Entry { return outline(root) }
 	system := wire.Part{Surface: surface.System}
 	r.blocks(system, root.Get("system"))
-	anchored := len(r.Parts) > 0
-	r.MarkAnchor("system")
-	r.turns(root.Get("messages"), anchored)
+	r.turns(root.Get("messages"))
 
 	for tool := range root.Get("tools").Each() {
 		r.tool(tool, tool)
@@ -37,30 +35,26 @@ func (r *reader) request(root jsondoc.Value) {
 	r.AddOthers(system, root, requestFields...)
 }
 
-// turns reads the conversation. Unless anchored, system messages at its start
-// are the opening prompt.
-func (r *reader) turns(messages jsondoc.Value, anchored bool) {
-	latestStart, latestEnd := 0, 0
+// turns reads the conversation. Without a system prompt before it, system messages
+// at its start are the opening prompt.
+func (r *reader) turns(messages jsondoc.Value) {
+	turns := wire.Turns{Message: r.Message}
+	if len(r.Parts) > 0 {
+		wire.MarkAnchor(r.Message)
+	} else {
+		turns.Anchor = wire.MarkAnchor
+	}
 	for message := range messages.Each() {
-		part := wire.Part{Surface: wire.SurfaceOfRole(message.Get("role"))}
-		if !anchored && part.Surface != surface.System {
-			anchored = true
-			r.MarkAnchor()
+		part, content := wire.Part{Surface: wire.SurfaceOfRole(message.Get("role"))}, message.Get("content")
+		if part.Surface == surface.User && isOnlyResults(content) {
+			turns.Next(surface.ToolResult)
+		} else {
+			turns.Next(part.Surface)
 		}
-		start, content := len(r.Parts), message.Get("content")
 		r.blocks(part, content)
 		r.AddOthers(part, message, "role", "content", "clear_at")
-		switch {
-		case part.Surface == surface.Assistant:
-			latestStart, latestEnd = 0, 0
-		case part.Surface == surface.User && !isOnlyResults(content):
-			latestStart, latestEnd = start, len(r.Parts)
-		}
 	}
-	if !anchored {
-		r.MarkAnchor()
-	}
-	r.MarkLatest(latestStart, latestEnd)
+	turns.End()
 }
 
 func isOnlyResults(content jsondoc.Value) bool {

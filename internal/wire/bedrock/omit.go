@@ -16,7 +16,7 @@ func (converseCodec) Omit(held []wire.Held, o *wire.Omission) {
 	kept := wire.OmitBlocks(h.Editor, blocks, note, func(block jsondoc.Value) (isCall, goes bool) {
 		return isClientCall(block), isClientCall(block) && takes(o, block)
 	})
-	mendStopReason(h, kept)
+	anthropic.MendStopReason(h.Editor, h.Root.Get("stopReason"), kept)
 }
 
 func (*converseStream) Omit(held []wire.Held, o *wire.Omission) {
@@ -30,7 +30,7 @@ func (*converseStream) Omit(held []wire.Held, o *wire.Omission) {
 				encodeEvent("contentBlockStop", fmt.Sprintf(`{"contentBlockIndex":%d}`, index.Int(0)))...)
 		}
 		blocks.Move(h, index)
-		mendStopReason(h, blocks.Kept)
+		anthropic.MendStopReason(h.Editor, h.Root.Get("stopReason"), blocks.Kept)
 	}
 }
 
@@ -52,12 +52,6 @@ func isClientCall(block jsondoc.Value) bool {
 func takes(o *wire.Omission, block jsondoc.Value) bool {
 	call := block.Get("toolUse")
 	return o.Takes(call.Get("toolUseId").Text(), call.Get("name").Text())
-}
-
-func mendStopReason(h *wire.Held, callsLeft bool) {
-	if reason := h.Root.Get("stopReason"); !callsLeft && reason.Is("tool_use") {
-		h.Editor.Replace(reason, `"end_turn"`)
-	}
 }
 
 func encodeEvent(name, payload string) []byte {

@@ -14,29 +14,20 @@ func (r *reader) request(root jsondoc.Value) {
 	for block := range root.Get("system").Each() {
 		r.block(system, block)
 	}
-	latestStart, latestEnd := 0, 0
-	opening := true
+	turns := wire.Turns{Message: r.Message, Anchor: markAnchor}
 	for message := range root.Get("messages").Each() {
 		base := wire.Part{Surface: wire.SurfaceOfRole(message.Get("role"))}
-		if opening && base.Surface != surface.System {
-			opening = false
-			r.markAnchor()
+		if base.Surface == surface.User && holdsOnlyResults(message) {
+			turns.Next(surface.ToolResult)
+		} else {
+			turns.Next(base.Surface)
 		}
-		start := len(r.Parts)
 		for block := range message.Get("content").Each() {
 			r.block(base, block)
 		}
 		r.AddOthers(base, message, "role", "content")
-		if base.Surface == surface.Assistant {
-			latestStart, latestEnd = 0, 0
-		} else if base.Surface == surface.User && !holdsOnlyResults(message) {
-			latestStart, latestEnd = start, len(r.Parts)
-		}
 	}
-	if opening {
-		r.markAnchor()
-	}
-	r.MarkLatest(latestStart, latestEnd)
+	turns.End()
 
 	// Variables fill in a prompt that is stored with AWS.
 	variables := root.Get("promptVariables")
@@ -60,13 +51,13 @@ func holdsOnlyResults(message jsondoc.Value) bool {
 
 // markAnchor prefers a plain block to guardContent, where the user's own
 // guardrail would judge the hardening.
-func (r *reader) markAnchor() {
-	for i, p := range slices.Backward(r.Parts) {
+func markAnchor(m *wire.Message) {
+	for i, p := range slices.Backward(m.Parts) {
 		list := p.Value.Parent().Parent()
 		if p.Surface == surface.System && p.Value.Kind() == jsondoc.String && p.Value.Name().Is("text") && list.Kind() == jsondoc.Array {
-			r.Parts[i].Anchor = true
+			m.Parts[i].Anchor = true
 			return
 		}
 	}
-	r.MarkAnchor()
+	wire.MarkAnchor(m)
 }

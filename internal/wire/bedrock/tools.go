@@ -34,14 +34,7 @@ func (r *reader) tools(root jsondoc.Value) {
 	}
 }
 
-func isCachePoint(tool jsondoc.Value) bool {
-	for name := range tool.Members() {
-		if !name.Is("cachePoint") {
-			return false
-		}
-	}
-	return tool.Kind() == jsondoc.Object
-}
+func isCachePoint(tool jsondoc.Value) bool { return tool.HasOnly("cachePoint") }
 
 func toolName(tool jsondoc.Value) string {
 	if spec := tool.Get("toolSpec"); spec.Exists() {

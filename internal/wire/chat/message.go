@@ -1,11 +1,10 @@
 package chat
 
 import (
-	"bytes"
-
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/openai"
 )
 
 // messageFields are the members of a message or a delta that are read by name,
@@ -33,7 +32,7 @@ func readMessage(m *wire.Message, part wire.Part, message jsondoc.Value, onCall 
 	repeat.Repeat = message.Get("reasoning").Exists()
 	m.AddValue(repeat, message.Get("reasoning_content"))
 	for detail := range message.Get("reasoning_details").Each() {
-		repeat.Locked = isSigned(detail)
+		repeat.Locked = openai.IsSigned(detail)
 		m.AddValue(repeat, detail.Get("text"))
 		m.AddValue(repeat, detail.Get("summary"))
 		m.AddOthers(repeat, detail, detailFields...)
@@ -99,12 +98,6 @@ func callBodies(call jsondoc.Value) [2]callBody {
 	}
 }
 
-// isSigned reports whether OpenRouter's reasoning detail has a signature, or will
-// get one at the end of the stream.
-func isSigned(detail jsondoc.Value) bool {
-	return !detail.Get("signature").IsEmpty() || bytes.HasPrefix(detail.Get("format").Bytes(), []byte("anthropic"))
-}
-
 // reasoningOf returns the part for thoughts that belong with part.
 func reasoningOf(part wire.Part) wire.Part {
 	if part.Surface == surface.Output {
@@ -130,9 +123,8 @@ func readContent(m *wire.Message, part wire.Part, item jsondoc.Value) {
 		m.AddGap(wire.GapVideo, part, item)
 	case "file":
 		data := item.Get("file").Get("file_data")
-		if url, ok := bytes.CutPrefix(data.Bytes(), []byte("data:")); ok {
-			mediaType, _, _ := bytes.Cut(url, []byte(","))
-			m.AddMedia(part, string(mediaType), data)
+		if mediaType, ok := openai.DataURLType(data); ok {
+			m.AddMedia(part, mediaType, data)
 		} else {
 			m.AddGap(wire.GapFile, part, item)
 		}

@@ -17,15 +17,10 @@ func readChatRequest(m *wire.Message, root jsondoc.Value) {
 	texts := min(root.Get("messages").Len()*4/3+root.Get("tools").Len(), maxReserved)
 	m.Parts = make([]wire.Part, 0, texts)
 	tools := wire.NewCallTools(texts / 4)
-	latestStart, latestEnd := 0, 0
-	opening := true
+	turns := wire.Turns{Message: m, Anchor: wire.MarkAnchor}
 	for message := range root.Get("messages").Each() {
 		part := wire.Part{Surface: surfaceOfRole(message.Get("role"))}
-		if opening && part.Surface != surface.System {
-			opening = false
-			m.MarkAnchor()
-		}
-		start := len(m.Parts)
+		turns.Next(part.Surface)
 		if role := message.Get("role"); part.Surface == surface.User && !role.Is("user") {
 			m.AddValue(part, role) // Chat templates write any role into the prompt.
 		}
@@ -43,17 +38,8 @@ func readChatRequest(m *wire.Message, root jsondoc.Value) {
 			tools.Call(id, name)
 			m.Add(wire.Part{Surface: surface.Assistant, Tool: name, Value: arguments, Nested: true})
 		})
-		switch part.Surface { //nolint:exhaustive // Other turns leave the question open.
-		case surface.User:
-			latestStart, latestEnd = start, len(m.Parts)
-		case surface.Assistant:
-			latestStart, latestEnd = 0, 0
-		}
 	}
-	if opening {
-		m.MarkAnchor()
-	}
-	m.MarkLatest(latestStart, latestEnd)
+	turns.End()
 
 	readTools(m, root)
 	m.AddValue(wire.Part{Surface: surface.User, Latest: true}, root.Get("prompt")) // OpenRouter takes it for messages.

@@ -119,7 +119,7 @@ func (s *stream) decodeDelta(ev *wire.Event, state *choiceState, part wire.Part,
 	decodeText(ev, repeat, "reasoning_content", delta.Get("reasoning_content"))
 	for detail := range delta.Get("reasoning_details").Each() {
 		for _, field := range []string{"text", "summary"} {
-			decodeIndexed(ev, wire.Part{Surface: surface.Reasoning, Group: part.Group, Locked: isSigned(detail), Repeat: true},
+			decodeIndexed(ev, wire.Part{Surface: surface.Reasoning, Group: part.Group, Locked: openai.IsSigned(detail), Repeat: true},
 				field+" detail", detail.Get("index").Int(0), detail.Get(field))
 		}
 		ev.AddOthers(thought, detail, detailFields...)

@@ -7,8 +7,7 @@ import (
 
 // omittingCandidate follows the calls of one candidate through a reply.
 type omittingCandidate struct {
-	// anyPart says that a part of the chunk in hand stays.
-	noted, anyPart bool
+	noted bool
 	// last is the latest call. open says that its arguments are still arriving.
 	last       wire.Call
 	open, goes bool
@@ -25,16 +24,16 @@ func (codec) Omit(held []wire.Held, o *wire.Omission) {
 				states[base.Group] = new(omittingCandidate)
 			}
 			state := states[base.Group]
-			state.anyPart = false
+			first := true
 			for part := range candidate.Get("content").Get("parts").Each() {
-				state.omit(h.Editor, part, o)
-				state.anyPart = true
+				state.omit(h.Editor, part, first, o)
+				first = false
 			}
 		}
 	}
 }
 
-func (c *omittingCandidate) omit(ed *jsondoc.Editor, part jsondoc.Value, o *wire.Omission) {
+func (c *omittingCandidate) omit(ed *jsondoc.Editor, part jsondoc.Value, firstOfChunk bool, o *wire.Omission) {
 	call, signature := functionCall(part), part.Get("thoughtSignature", "thought_signature")
 	if !call.Exists() {
 		return
@@ -58,10 +57,10 @@ func (c *omittingCandidate) omit(ed *jsondoc.Editor, part jsondoc.Value, o *wire
 	case !c.noted:
 		c.noted = true
 		ed.Replace(part, `{"text":`+jsondoc.Quote(o.Note)+"}")
-	case c.anyPart: // SDKs leave a turn out of the history if one of its chunks has no parts.
-		ed.Remove(part)
-	default:
+	case firstOfChunk: // SDKs leave a turn out of the history if one of its chunks has no parts.
 		ed.Replace(part, `{"text":" "}`)
+	default:
+		ed.Remove(part)
 	}
 }
 

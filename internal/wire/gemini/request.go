@@ -46,21 +46,20 @@ func readConversation(m *wire.Message, root jsondoc.Value) {
 		start := len(m.Parts)
 		readContent(m, systemPart, instruction)
 		if len(m.Parts) > start {
-			m.MarkAnchor()
+			wire.MarkAnchor(m)
 		}
 	}
-	latestStart, latestEnd := 0, 0
+	turns := wire.Turns{Message: m}
 	for content := range root.Get("contents").Each() {
 		role := surfaceOfRole(content.Get("role"))
-		start := len(m.Parts)
-		readContent(m, wire.Part{Surface: role}, content)
-		if role == surface.Assistant {
-			latestStart, latestEnd = 0, 0
-		} else if role == surface.User && !holdsOnlyResults(content) {
-			latestStart, latestEnd = start, len(m.Parts)
+		if role == surface.User && holdsOnlyResults(content) {
+			turns.Next(surface.ToolResult)
+		} else {
+			turns.Next(role)
 		}
+		readContent(m, wire.Part{Surface: role}, content)
 	}
-	m.MarkLatest(latestStart, latestEnd)
+	turns.End()
 }
 
 func surfaceOfRole(role jsondoc.Value) surface.Surface {

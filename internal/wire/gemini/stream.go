@@ -110,7 +110,7 @@ func isFinished(reason jsondoc.Value) bool {
 func (d *decoder) decodePart(ev *wire.Event, state *candidateState, base wire.Part, part jsondoc.Value) {
 	text, place := part.Get("text"), placeOfText(base, part)
 	ev.AddPiece(place, wire.Channel{Group: base.Group, Field: string(place.Surface)}, text)
-	onlyText := isOnlyText(part)
+	onlyText := part.HasOnly("text", "thought", "thoughtSignature") // As nearly every part is.
 	if !text.IsEmpty() || !onlyText {
 		state.thinking = place.Surface == surface.Reasoning
 		state.hasThoughts = state.hasThoughts || state.thinking
@@ -123,14 +123,4 @@ func (d *decoder) decodePart(ev *wire.Event, state *candidateState, base wire.Pa
 		d.decodeCall(ev, state, base, call)
 	}
 	readUnsplit(&ev.Message, base, part)
-}
-
-// isOnlyText picks out the part that nearly every chunk holds.
-func isOnlyText(part jsondoc.Value) bool {
-	for name := range part.Members() {
-		if !name.Is("text") && !name.Is("thought") && !name.Is("thoughtSignature") {
-			return false
-		}
-	}
-	return part.Kind() == jsondoc.Object
 }

@@ -22,13 +22,7 @@ func Claim(h *wire.Head) (wire.Claim, bool) {
 
 // hasModelAnd asks for a model too, since many web applications use these paths.
 func hasModelAnd(input string) func(*jsondoc.Outline) wire.Recognition {
-	hasModel, hasInput := wire.HasMember("model"), wire.HasMember(input)
-	return func(o *jsondoc.Outline) wire.Recognition {
-		if answer := hasModel(o); answer != wire.Yes {
-			return answer
-		}
-		return hasInput(o)
-	}
+	return wire.Both(wire.HasMember("model"), wire.HasMember(input))
 }
 
 type codec struct{}

@@ -27,13 +27,13 @@ func readRequest(m *wire.Message, root jsondoc.Value) {
 
 func readHistory(m *wire.Message, messages jsondoc.Value) {
 	tools := wire.NewCallTools(0)
-	anchored, latestStart, latestEnd := false, 0, 0
+	turns := wire.Turns{Message: m, Anchor: wire.MarkAnchor}
 	for message := range messages.Each() {
-		base, start := wire.Part{Surface: surfaceOfRole(message.Get("role"))}, len(m.Parts)
+		base := wire.Part{Surface: surfaceOfRole(message.Get("role"))}
+		turns.Next(base.Surface)
 		switch base.Surface { //nolint:exhaustive // Other messages are plain text.
 		case surface.Assistant:
 			tools.NextMessage()
-			latestStart, latestEnd = 0, 0
 		case surface.ToolResult:
 			tool, certain := tools.Answer(message.Get("tool_call_id").Bytes())
 			if !certain {
@@ -41,24 +41,14 @@ func readHistory(m *wire.Message, messages jsondoc.Value) {
 			}
 			base = wire.Part{Surface: surface.ToolResult, Tool: tool, Nested: true, Result: true}
 		}
-		if !anchored && base.Surface != surface.System {
-			anchored = true
-			m.MarkAnchor("system")
-		}
 		m.AddValue(base, message.Get("content"))
 		m.AddValue(base, message.Get("thinking"))
 		readMessageRest(m, base, message, func(id, name string, arguments jsondoc.Value) {
 			tools.Call(id, name)
 			m.Add(wire.Part{Surface: surface.Assistant, Tool: name, Nested: true, Value: arguments})
 		})
-		if base.Surface == surface.User {
-			latestStart, latestEnd = start, len(m.Parts)
-		}
 	}
-	if !anchored {
-		m.MarkAnchor("system")
-	}
-	m.MarkLatest(latestStart, latestEnd)
+	turns.End()
 }
 
 func surfaceOfRole(role jsondoc.Value) surface.Surface {

@@ -53,25 +53,28 @@ func callKindOf(itemType []byte) (callKind, bool) {
 
 func (k callKind) name(item jsondoc.Value) string { return cmp.Or(k.tool, item.Get("name").Text()) }
 
+// input returns the first of an item's inputs that holds anything, or else an empty one.
+func (k callKind) input(item jsondoc.Value) (input jsondoc.Value) {
+	for _, field := range k.inputs {
+		if v := item.Get(field); v.Exists() && input.IsEmpty() {
+			input = v
+		}
+	}
+	return input
+}
+
 // callOf returns the call that an item makes, if it makes one.
 func callOf(item jsondoc.Value) (wire.Call, bool) {
 	kind, ok := callKindOf(item.Get("type").Bytes())
 	if !ok {
 		return wire.Call{}, false
 	}
-	call := wire.Call{ID: idOfCall(item), Name: kind.name(item), Hosted: kind.hosted}
-	for _, field := range kind.inputs {
-		input := item.Get(field)
-		if input.Kind() == jsondoc.String {
-			call.Arguments = slices.Clone(input.Bytes())
-		} else if input.Exists() {
-			call.Arguments = slices.Clone(input.Raw())
-		}
-		if !input.IsEmpty() {
-			break
-		}
+	input := kind.input(item)
+	arguments := input.Raw()
+	if input.Kind() == jsondoc.String {
+		arguments = input.Bytes()
 	}
-	return call, true
+	return wire.Call{ID: idOfCall(item), Name: kind.name(item), Arguments: slices.Clone(arguments), Hosted: kind.hosted}, true
 }
 
 // call reads an item that calls a tool, with the result if the provider has added it.

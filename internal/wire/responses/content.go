@@ -5,6 +5,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/openai"
 )
 
 func (r *reader) contents(part wire.Part, contents jsondoc.Value) {
@@ -60,10 +61,8 @@ func (r *reader) file(part wire.Part, file jsondoc.Value) {
 // mediaTypeOf returns the type of a file that is a data URL or bare base64, or ""
 // if its bytes must tell.
 func mediaTypeOf(data, filename jsondoc.Value) string {
-	if url, ok := bytes.CutPrefix(data.Bytes(), []byte("data:")); ok {
-		const longest = 256
-		mediaType, _, _ := bytes.Cut(url[:min(len(url), longest)], []byte(","))
-		return string(mediaType)
+	if mediaType, ok := openai.DataURLType(data); ok {
+		return mediaType
 	}
 	if bytes.HasSuffix(bytes.ToLower(filename.Bytes()), []byte(".pdf")) {
 		return "application/pdf"

@@ -32,11 +32,7 @@ func outline(root jsondoc.Value) []wire.Entry {
 // appendCall appends a call. The item of a hosted one is its result too.
 func appendCall(entries []wire.Entry, kind callKind, item jsondoc.Value) []wire.Entry {
 	call := wire.Entry{Role: wire.RoleCall, Tool: kind.name(item), CallID: idOfCall(item), Hosted: kind.hosted, Holder: item}
-	for _, field := range kind.inputs {
-		if call.Arguments = item.Get(field); !call.Arguments.IsEmpty() {
-			break
-		}
-	}
+	call.Arguments = kind.input(item)
 	if !kind.hosted {
 		return append(entries, call)
 	}

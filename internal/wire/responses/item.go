@@ -6,6 +6,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
+	"github.com/shieldmesh/shieldmesh/internal/wire/openai"
 )
 
 // reader adds what it reads to a message.
@@ -40,7 +41,7 @@ func (r *reader) item(group int, item jsondoc.Value) {
 		r.message(group, item)
 	case "reasoning":
 		part = r.spoken(group, surface.Reasoning)
-		part.Locked = isSigned(item)
+		part.Locked = openai.IsSigned(item)
 		r.contents(part, item.Get("summary"))
 		r.contents(part, item.Get("content"))
 		r.AddOthers(part, item, "type", "id", "status", "summary", "content", "encrypted_content", "signature", "format")
@@ -61,12 +62,6 @@ func (r *reader) item(group int, item jsondoc.Value) {
 		}
 		r.AddOthers(part, item, "type", "id", "call_id", "approval_request_id", "status")
 	}
-}
-
-// isSigned reports whether a host has signed the text of a reasoning item, or will.
-// OpenAI's own encrypted content does not cover the summary.
-func isSigned(item jsondoc.Value) bool {
-	return !item.Get("signature").IsEmpty() || bytes.HasPrefix(item.Get("format").Bytes(), []byte("anthropic"))
 }
 
 func (r *reader) message(group int, item jsondoc.Value) {

@@ -17,14 +17,23 @@ func (r *reader) request(root jsondoc.Value) {
 	r.Outline = func() []wire.Entry { return outline(root) }
 	system, user := wire.Part{Surface: surface.System}, wire.Part{Surface: surface.User}
 	r.contents(system, root.Get("instructions"))
-	anchored := len(r.Parts) > 0
-	r.MarkAnchor("instructions")
+	hasInstructions := len(r.Parts) > 0
+	wire.MarkAnchor(r.Message)
 
-	prompt, start := root.Get("prompt"), len(r.Parts)
+	// A stored prompt's variables are the user's latest words until an item says otherwise.
+	prompt, turns := root.Get("prompt"), wire.Turns{Message: r.Message}
+	turns.Next(surface.User)
 	for _, variable := range prompt.Get("variables").Members() {
 		r.contents(user, variable)
 	}
-	r.input(root.Get("input"), anchored, start)
+	if !hasInstructions {
+		turns.Anchor = wire.MarkAnchor
+	}
+	for item := range root.Get("input").Each() {
+		turns.Next(authorOf(item))
+		r.item(0, item)
+	}
+	turns.End()
 	r.AddOthers(user, prompt, "id", "version", "variables")
 
 	r.tools(root.Get("tools"))
@@ -36,32 +45,6 @@ func (r *reader) request(root jsondoc.Value) {
 	r.AddGap(wire.GapServerHistory, history, root.Get("conversation"))
 	r.AddGap(wire.GapServerHistory, system, prompt.Get("id"))
 	r.AddOthers(system, root, requestFields...)
-}
-
-// input reads the conversation. Unless anchored, system messages at its start are
-// the opening prompt. The parts from latestStart on are the user's latest words
-// until an item says otherwise.
-func (r *reader) input(items jsondoc.Value, anchored bool, latestStart int) {
-	latestEnd := len(r.Parts)
-	for item := range items.Each() {
-		start := len(r.Parts)
-		author := authorOf(item)
-		if !anchored && author != surface.System {
-			anchored = true
-			r.MarkAnchor()
-		}
-		r.item(0, item)
-		switch author { //nolint:exhaustive // Other items leave the question open.
-		case surface.User:
-			latestStart, latestEnd = start, len(r.Parts)
-		case surface.Assistant:
-			latestStart, latestEnd = 0, 0
-		}
-	}
-	if !anchored {
-		r.MarkAnchor()
-	}
-	r.MarkLatest(latestStart, latestEnd)
 }
 
 // authorOf says whose turn an item belongs to, or "" if that cannot be told.

@@ -118,7 +118,7 @@ func (s *stream) itemEvent(ev *wire.Event, kind []byte, root jsondoc.Value) {
 
 // startItem reads an item as it is added. A client's call is held from here on.
 func (s *stream) startItem(ev *wire.Event, p *progress, item jsondoc.Value) {
-	p.locked = item.Get("type").Is("reasoning") && isSigned(item)
+	p.locked = item.Get("type").Is("reasoning") && openai.IsSigned(item)
 	if kind, ok := callKindOf(item.Get("type").Bytes()); ok {
 		call, _ := callOf(item)
 		p.tool, p.hosted = call.Name, kind.hosted
