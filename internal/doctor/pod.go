@@ -124,9 +124,11 @@ func (p *Pod) list(ctx context.Context, resource, namespace string, into any) er
 
 func (p *Pod) ownPolicies(ctx context.Context) (found []selecting, err error) {
 	var list v1alpha1.ShieldPolicyList
+	// Only its name matters here, and the caller may not be allowed to get it.
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace}}
 	err = p.list(ctx, "shieldpolicies", p.Namespace, &list)
 	for i := range list.Items {
-		if item := &list.Items[i]; selection.OfPolicy(item).HasPod(nil, p.Pod) {
+		if item := &list.Items[i]; selection.OfPolicy(item).HasPod(namespace, p.Pod) {
 			found = append(found, selecting{item.Namespace + "/" + item.Name, &item.Spec, &item.Status})
 		}
 	}
