@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
+	"github.com/shieldmesh/shieldmesh/internal/scan"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 )
@@ -54,15 +55,7 @@ func (x *Exchange) scrub(sentence string) string {
 	if err != nil {
 		return defaultRedaction
 	}
-	var scrubbed strings.Builder
-	at := 0
-	for _, f := range found {
-		if f.Start >= at {
-			scrubbed.WriteString(sentence[at:f.Start] + defaultRedaction)
-		}
-		at = max(at, f.End)
-	}
-	return scrubbed.String() + sentence[at:]
+	return scan.Masked(sentence, found, defaultRedaction)
 }
 
 // privateSpans returns the secrets and the personal data in a short text that recurs.
