@@ -38,7 +38,7 @@ these are the objects that the operator writes. No cluster is contacted.`,
 	add := func(use, short, example string, build func([]manifest.Policy) ([]any, error)) *cobra.Command {
 		sub := &cobra.Command{
 			Use: use, Short: short, Example: "  shieldctl attach " + use + " " + example, Args: cobra.NoArgs,
-			RunE: func(cmd *cobra.Command, _ []string) error { return o.print(cmd.OutOrStdout(), build) },
+			RunE: func(cmd *cobra.Command, _ []string) error { return o.writeTo(cmd.OutOrStdout(), build) },
 		}
 		cmd.AddCommand(sub)
 		return sub
@@ -60,8 +60,8 @@ these are the objects that the operator writes. No cluster is contacted.`,
 	return cmd
 }
 
-// print writes nothing unless it can write everything.
-func (o *attachOptions) print(w io.Writer, build func([]manifest.Policy) ([]any, error)) error {
+// writeTo writes nothing unless it can write everything.
+func (o *attachOptions) writeTo(w io.Writer, build func([]manifest.Policy) ([]any, error)) error {
 	for _, name := range slices.Concat(o.namespaces, []string{o.rootNamespace, o.shared.Namespace, o.shared.Name}) {
 		if len(validation.IsDNS1123Label(name)) > 0 {
 			return fmt.Errorf("%q is not a valid name for a namespace or a Service", name)

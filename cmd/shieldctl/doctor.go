@@ -86,7 +86,7 @@ func (o *doctorOptions) run(cmd *cobra.Command, args []string) (err error) {
 	if o.format.name == formatJSON {
 		err = writeJSON(cmd.OutOrStdout(), result)
 	} else {
-		result.print(cmd.OutOrStdout())
+		result.writeTo(cmd.OutOrStdout())
 	}
 	if err == nil && (result.Failed() || o.sent != "" && !result.Inspected) {
 		return errFound
@@ -203,7 +203,7 @@ func (o *doctorOptions) examinePod(
 	return filter, nil
 }
 
-func (r *doctorResult) print(w io.Writer) {
+func (r *doctorResult) writeTo(w io.Writer) {
 	var rows [][]string
 	for _, c := range r.Checks {
 		if rows = append(rows, []string{string(c.Status), c.Name, c.Detail}); c.Fix != "" {

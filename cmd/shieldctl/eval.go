@@ -54,7 +54,7 @@ that cannot be read ends the run, with exit status 2.`,
 			if e.json {
 				return e.report.writeJSON(cmd.OutOrStdout())
 			}
-			e.report.print(cmd.OutOrStdout())
+			e.report.writeTo(cmd.OutOrStdout())
 			return nil
 		},
 	}

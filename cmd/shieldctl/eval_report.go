@@ -86,7 +86,7 @@ func (r *evalReport) writeJSON(out io.Writer) error {
 	return json.NewEncoder(out).Encode(r)
 }
 
-func (r *evalReport) print(out io.Writer) {
+func (r *evalReport) writeTo(out io.Writer) {
 	r.sort()
 	for _, m := range r.Mistakes {
 		what := "false alarm"

@@ -89,7 +89,7 @@ func (o *explainOptions) run(cmd *cobra.Command, text string) error {
 		}
 		fmt.Fprint(out, file)
 	default:
-		e.print(out)
+		e.writeTo(out)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 )
 
-func (e *explanation) print(w io.Writer) {
+func (e *explanation) writeTo(w io.Writer) {
 	first, action := e.Records[0], decision.Allow
 	for _, r := range e.Records {
 		action = decision.Stronger(action, r.Action)

@@ -80,7 +80,7 @@ func (o *reportOptions) run(cmd *cobra.Command, paths []string) error {
 	case formatHTML:
 		err = r.WriteHTML(out, o.top)
 	default:
-		o.print(out, r)
+		o.writeTo(out, r)
 	}
 	if err == nil && len(r.Unread) > 0 {
 		return errors.New("the report is incomplete: " + oneLine(r.Unread[0]))
@@ -107,7 +107,7 @@ func (o *reportOptions) source(cmd *cobra.Command, paths []string) (iter.Seq2[*d
 	return cluster.Records(cmd.Context()), nil
 }
 
-func (o *reportOptions) print(w io.Writer, r *report.Report) {
+func (o *reportOptions) writeTo(w io.Writer, r *report.Report) {
 	if r.Records == 0 {
 		writeLine(w, "No decisions were found. A filter logs only those that do more than allow; shieldctl doctor shows whether it sees traffic.")
 		return

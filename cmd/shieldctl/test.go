@@ -86,7 +86,7 @@ func (o *testOptions) run(cmd *cobra.Command, paths []string) error {
 	case o.format.name == formatJSON:
 		err = errors.Join(err, writeJSON(cmd.OutOrStdout(), s))
 	default:
-		o.print(cmd.OutOrStdout(), &s)
+		o.writeTo(cmd.OutOrStdout(), &s)
 	}
 	if err == nil && s.Failed > 0 {
 		return errFound
@@ -94,7 +94,7 @@ func (o *testOptions) run(cmd *cobra.Command, paths []string) error {
 	return err
 }
 
-func (o *testOptions) print(w io.Writer, s *testSummary) {
+func (o *testOptions) writeTo(w io.Writer, s *testSummary) {
 	for _, r := range s.Results {
 		switch {
 		case r.Skipped:
