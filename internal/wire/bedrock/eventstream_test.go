@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
 	"strings"
 	"testing"
@@ -156,5 +157,31 @@ func TestTextDeltaAllocatesNothing(t *testing.T) {
 		s.Decode(f, doc.Root(), ev)
 	}); allocations > 0 || len(ev.Deltas) != 1 {
 		t.Errorf("%v allocations for %d deltas", allocations, len(ev.Deltas))
+	}
+}
+
+func TestAStreamWithoutEndForgetsOldCalls(t *testing.T) {
+	s := newStream("/converse-stream")
+	toolOfLastPart := func(kind, payload string) string {
+		doc, err := jsondoc.Parse([]byte(payload), jsondoc.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var ev wire.Event
+		if s.Decode(&wire.Frame{Name: []byte(kind)}, doc.Root(), &ev); len(ev.Parts) == 0 {
+			return ""
+		}
+		return ev.Parts[len(ev.Parts)-1].Tool
+	}
+	const last = 1 << 16
+	for id := range last + 1 {
+		toolOfLastPart("contentBlockStart", fmt.Sprintf(`{"start":{"toolUse":{"toolUseId":"%d","name":"f"}}}`, id))
+		toolOfLastPart("contentBlockStop", `{}`)
+	}
+	for id, want := range map[int]string{0: "", last: "f"} {
+		result := fmt.Sprintf(`{"start":{"toolResult":{"toolUseId":"%d","content":[{"text":"a"}]}}}`, id)
+		if got := toolOfLastPart("contentBlockStart", result); got != want {
+			t.Errorf("the result of call %d is of the tool %q, want %q", id, got, want)
+		}
 	}
 }

@@ -23,6 +23,10 @@ func maySignReasoning(model string) bool {
 // textChannel runs across text blocks, which clients join, up to a tool or an image.
 var textChannel = wire.Channel{Group: replyGroup, Field: "text"}
 
+// maxRemembered bounds the names of calls that a stream without end can make us keep.
+// The result of a forgotten call is scanned without its tool's name.
+const maxRemembered = 1 << 16
+
 type converseStream struct {
 	framer
 	signs bool
@@ -75,6 +79,9 @@ func (s *converseStream) Decode(f *wire.Frame, root jsondoc.Value, ev *wire.Even
 
 func (s *converseStream) start(ev *wire.Event, index int, start jsondoc.Value) {
 	if use := start.Get("toolUse"); use.Exists() {
+		if len(s.read.toolOfCall) == maxRemembered {
+			clear(s.read.toolOfCall)
+		}
 		id, name := s.read.nameCall(use)
 		if s.calls[index] != nil {
 			ev.AddCall(output, id, name, use.Get("input")) // Its index is taken, so it has no deltas of its own.
