@@ -3,9 +3,10 @@ package decision
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"io"
 	"sync/atomic"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // queueLength is how many records may wait for a slow writer.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
+	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
 
 // record reports the trial's outcome.
@@ -51,6 +52,7 @@ func (t *trial) describe(c *policyCase) decision.Policy {
 	if c.failure != nil {
 		p.Failure = &decision.Failure{Cause: c.failure.Cause, Message: x.scrub(c.failure.Message)}
 	}
+	p.Reasons, p.Findings = slices.Grow(p.Reasons, len(c.reasons)), slices.Grow(p.Findings, len(c.classes))
 	for _, reason := range c.reasons {
 		reason.Tool, reason.Rule, reason.Reason = x.loggable(reason.Tool), x.scrub(reason.Rule), x.scrub(reason.Reason)
 		p.Reasons = append(p.Reasons, reason)
@@ -60,7 +62,7 @@ func (t *trial) describe(c *policyCase) decision.Policy {
 	}
 	if c.action != decision.Allow || c.failure != nil {
 		in := *t.inputFor(c)
-		in.Host, in.Findings = x.loggable(in.Host), nil
+		in.Findings = make([]policy.Finding, 0, len(c.classes))
 		for _, k := range c.classes {
 			in.Findings = append(in.Findings, k.Finding)
 		}

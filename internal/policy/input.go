@@ -50,25 +50,25 @@ type Workload struct {
 // Finding stands for all the findings of a message that agree in every field
 // but ID and Count, which keeps Rego's work independent of their number.
 type Finding struct {
-	ID       string
-	Type     string
-	Kind     string
-	Severity string
-	Score    float64
+	ID       string  `json:"id"`
+	Type     string  `json:"type"`
+	Kind     string  `json:"kind"`
+	Severity string  `json:"severity"`
+	Score    float64 `json:"score"`
 	// Surface is empty for a finding about the message as a whole.
-	Surface string
+	Surface string `json:"surface"`
 	// Tool is the tool whose definition, call or result holds the finding.
-	Tool string
+	Tool string `json:"tool"`
 	// Latest marks the last user message, if no assistant turn has answered it.
-	Latest bool
+	Latest bool `json:"latest"`
 	// Exception names the policy's exception that covers it. It then has no stock action.
-	Exception string
+	Exception string `json:"exception"`
 	// Editable is false where a redaction cannot be made, as in signed text.
-	Editable bool
-	Count    int
+	Editable bool `json:"editable"`
+	Count    int  `json:"count"`
 	// Call is the position, from 1, among all the calls of the reply, of the call
 	// that a flow finding is about. It is 0 for any other finding.
-	Call int
+	Call int `json:"call"`
 }
 
 // ToolCall is a call that is about to be made.

@@ -1,11 +1,10 @@
 package policy
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"slices"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/open-policy-agent/opa/v1/ast"
 )
@@ -13,72 +12,104 @@ import (
 // maxTextlessItems bounds each list of a textless input.
 const maxTextlessItems = 128
 
+// textlessInput has the shape of [inputTerm], but for the flow, which quotes arguments.
+// Building terms only to encode them would cost more than the rest of a warning.
+type textlessInput struct {
+	Version   string           `json:"version"`
+	Phase     string           `json:"phase"`
+	API       string           `json:"api"`
+	Host      string           `json:"host"`
+	Model     string           `json:"model"`
+	Complete  bool             `json:"complete"`
+	Workload  textlessWorkload `json:"workload"`
+	Findings  []Finding        `json:"findings"`
+	ToolCalls []textlessCall   `json:"tool_calls"`
+	Tools     []textlessTool   `json:"tools"`
+	MCP       *textlessMCP     `json:"mcp,omitzero"`
+}
+
+type textlessWorkload struct {
+	Namespace string            `json:"namespace"`
+	Name      string            `json:"name"`
+	Labels    map[string]string `json:"labels"`
+	Principal string            `json:"principal"`
+}
+
+// null always encodes as that.
+type null *struct{}
+
+type textlessCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments null   `json:"arguments"`
+}
+
+type textlessTool struct {
+	Name        string          `json:"name"`
+	Annotations map[string]bool `json:"annotations"`
+	Pin         string          `json:"pin"`
+}
+
+type textlessMCP struct {
+	Server            string          `json:"server"`
+	Method            string          `json:"method"`
+	Tool              string          `json:"tool"`
+	Arguments         null            `json:"arguments"`
+	Annotations       map[string]bool `json:"annotations"`
+	Pin               string          `json:"pin"`
+	InputSchemaKnown  bool            `json:"input_schema_known"`
+	OutputSchemaKnown bool            `json:"output_schema_known"`
+}
+
+var textlessOptions = jsonv2.JoinOptions(jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 // Textless returns the input as JSON that is fit for a log. Arguments are null,
 // annotations keep only their hints, long lists are cut, and every other string that
 // a peer may have chosen goes through mask.
 func (in *Input) Textless(mask func(string) string) json.RawMessage {
-	bare := *in
-	bare.Flow = nil // It quotes arguments.
-	bare.Findings = in.Findings[:min(len(in.Findings), maxTextlessItems)]
-	bare.Tools = in.Tools[:min(len(in.Tools), maxTextlessItems)]
-	bare.ToolCalls = slices.Clone(in.ToolCalls[:min(len(in.ToolCalls), maxTextlessItems)])
-	for i := range bare.ToolCalls {
-		bare.ToolCalls[i].Arguments = nil
+	out := textlessInput{
+		Version: InputVersion, Phase: in.Phase, API: in.API, Host: mask(in.Host), Model: mask(in.Model), Complete: in.Complete,
+		Workload: textlessWorkload(in.Workload),
+		Findings: firstItems(in.Findings, func(f Finding) Finding {
+			f.Tool, f.Exception = mask(f.Tool), mask(f.Exception)
+			return f
+		}),
+		ToolCalls: firstItems(in.ToolCalls, func(c ToolCall) textlessCall { return textlessCall{ID: mask(c.ID), Name: mask(c.Name)} }),
+		Tools:     firstItems(in.Tools, func(t Tool) textlessTool { return textlessTool{mask(t.Name), hintsOf(t.Annotations), t.Pin} }),
 	}
-	if in.MCP != nil {
-		bare.MCP = new(*in.MCP)
-		bare.MCP.Arguments = nil
-	}
-	term, _ := inputTerm(context.Background(), &bare, readSet{{}: true}) // What does not parse is null.
-	return appendMasked(nil, term, mask)
-}
-
-// appendMasked appends a term as JSON. A nil mask leaves it as it is.
-func appendMasked(out []byte, term *ast.Term, mask func(string) string) []byte {
-	switch v := term.Value.(type) {
-	case ast.String:
-		if mask != nil {
-			v = ast.String(mask(string(v)))
-		}
-		out, _ = jsontext.AppendQuote(out, v) // Invalid UTF-8, the only error, comes out as U+FFFD.
-		return out
-	case *ast.Array:
-		out = append(out, '[')
-		for i := range v.Len() {
-			out = append(appendMasked(out, v.Elem(i), mask), ',')
-		}
-		return append(bytes.TrimSuffix(out, []byte(",")), ']')
-	case ast.Object:
-		out = append(out, '{')
-		v.Foreach(func(name, value *ast.Term) { out = append(appendMember(out, name, value, mask), ',') })
-		return append(bytes.TrimSuffix(out, []byte(",")), '}')
-	default:
-		return append(out, v.String()...)
-	}
-}
-
-func appendMember(out []byte, name, value *ast.Term, mask func(string) string) []byte {
-	if mask != nil {
-		switch name, _ := name.Value.(ast.String); name {
-		case "workload", "type", "kind", "surface", "api", "host":
-			mask = nil
-		case "arguments":
-			value = ast.InternedNullTerm
-		case "annotations":
-			value = hintsOf(value)
+	if m := in.MCP; m != nil {
+		out.MCP = &textlessMCP{
+			Server: mask(m.Server), Method: mask(m.Method), Tool: mask(m.Tool), Annotations: hintsOf(m.Annotations), Pin: m.Pin,
+			InputSchemaKnown: m.InputSchemaKnown, OutputSchemaKnown: m.OutputSchemaKnown,
 		}
 	}
-	return appendMasked(append(appendMasked(out, name, nil), ':'), value, mask)
+	encoded, err := jsonv2.Marshal(&out, textlessOptions)
+	if err != nil {
+		return nil // Only a score of NaN has no JSON.
+	}
+	return encoded
 }
 
-func hintsOf(annotations *ast.Term) *ast.Term {
-	var hints []item
+func firstItems[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, min(len(items), maxTextlessItems))
+	for i := range converted {
+		converted[i] = convert(items[i])
+	}
+	return converted
+}
+
+func hintsOf(annotations []byte) map[string]bool {
+	if len(annotations) == 0 {
+		return nil
+	}
+	term, _ := parseJSON(context.Background(), annotations) // What does not parse is null.
+	hints := map[string]bool{}
 	for _, name := range []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"} {
-		if hint := annotations.Get(key(name)); hint != nil {
+		if hint := term.Get(key(name)); hint != nil {
 			if is, ok := hint.Value.(ast.Boolean); ok {
-				hints = append(hints, flag(name, bool(is)))
+				hints[name] = bool(is)
 			}
 		}
 	}
-	return ast.ObjectTerm(hints...)
+	return hints
 }
