@@ -30,7 +30,12 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 	case jsondoc.IsBlank(plain):
 		return nil, x.decideGap(d.phase, nil)
 	}
-	doc, err := jsondoc.Parse(plain, jsondoc.Options{MaxDepth: x.engine.config.Limits.Depth})
+	doc, release, err := jsondoc.Borrow(plain, jsondoc.Options{MaxDepth: x.engine.config.Limits.Depth})
+	defer func() {
+		if x.pending == nil { // A verdict that is still out will point into the request.
+			release()
+		}
+	}()
 	var messages []wire.Message
 	switch {
 	case err != nil:
