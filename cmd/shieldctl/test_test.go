@@ -137,7 +137,7 @@ func TestTestNamesWhatIsWrong(t *testing.T) {
 		"no action":       {cases, "action: Block, ", "", 2, `yaml:6: cases\[0\].expect.action: must be one of`},
 		"two forms":       {cases, "  request: {", "  text: a\n  request: {", 2, `yaml:3: cases\[0\]: give one of`},
 		"Rego fails":      {rego, `"new"`, `"old"`, 1, `rego:9: does not hold: count\(blocks\) == 0 \(1 is not 0\)`},
-		"Rego's secret":   {rego, "count(blocks) == 0", `writeTo("` + gt.Secret + `"); blocks == {"` + gt.Secret + `"}`, 1, `printed: \[REDACTED\]`},
+		"Rego's secret":   {rego, "count(blocks) == 0", `print("` + gt.Secret + `"); blocks == {"` + gt.Secret + `"}`, 1, `printed: \[REDACTED\]`},
 		"Rego's syntax":   {rego, "test_new if {", "test_new if {{", 2, `support_test.rego:\d+`},
 	} {
 		t.Run(name, func(t *testing.T) {
