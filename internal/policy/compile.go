@@ -62,9 +62,14 @@ func compileModule(source string) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler := runCompiler(parsed, schema)
+	typed := runCompiler(parsed, schema)
+	if typed.Failed() {
+		return nil, explain(typed.Errors)
+	}
+	// A compiler keeps its own copy of the schema's types, which outweighs most modules.
+	compiler := runCompiler(parsed, nil)
 	if compiler.Failed() {
-		return nil, explain(compiler.Errors)
+		compiler = typed
 	}
 	compiled := compiler.Modules[moduleName]
 	if err := cmp.Or(checkEvery(parsed, schema), checkDataRefs(compiled), meterCalls(compiled)); err != nil {
@@ -77,7 +82,7 @@ func compileModule(source string) (*module, error) {
 			continue
 		}
 		ref := shieldPackage.Append(key(string(name)))
-		if err := checkSet(name, rules, compiler.TypeEnv.GetByRef(ref)); err != nil {
+		if err := checkSet(name, rules, typed.TypeEnv.GetByRef(ref)); err != nil {
 			return nil, err
 		}
 		q, err := prepare(compiler, ref)
