@@ -76,3 +76,16 @@ func TestBudgetIsSharedAndGivenBack(t *testing.T) {
 		t.Errorf("refused with %s though the budget is free", step.Reply.Body)
 	}
 }
+
+func TestWhatAStreamMustRememberIsBounded(t *testing.T) {
+	choices := func(n int) gt.Exchange {
+		return gt.ChatStream(`data: {"choices":[`+repeated(n, ",", func(i int) string { return fmt.Sprintf(`{"index":%d}`, i) })+"]}\n\n", gt.ChatFinish)
+	}
+	g := newGuard(t)
+	wantUntouched(t, choices(wire.MaxChoices), g.Do(choices(wire.MaxChoices)))
+	wantText(t, g.Do(choices(wire.MaxChoices+1)).Response, "more than 65536 choices")
+
+	const finish = `data: {"choices":[{"index":0,"finish_reason":"tool_calls"}]}` + "\n\n"
+	bareCalls := gt.ChatStream(strings.Repeat(callEvent(0, "f", "")+finish, 1000), gt.ChatFinish)
+	wantText(t, newGuardWith(t, func(c *guard.Config) { c.Limits.Buffered = 50_000 }).Do(inPieces(bareCalls, 500)).Response, "--max-buffered")
+}

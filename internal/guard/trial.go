@@ -15,6 +15,9 @@ import (
 // maxClasses bounds the distinct findings of one message, and so Rego's work.
 const maxClasses = 2000
 
+// callOverhead is roughly what a trial and a codec keep of a call beside its texts.
+const callOverhead = 256
+
 // trial is the making of one decision. For a stream it takes several rounds.
 type trial struct {
 	x     *Exchange
@@ -126,7 +129,8 @@ func (t *trial) observeGap(gap *wire.Gap) {
 
 func (t *trial) observeCall(call wire.Call) {
 	call = t.expandCall(call)
-	t.calls, t.callBytes = append(t.calls, policy.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments}), t.callBytes+len(call.Arguments)
+	t.calls = append(t.calls, policy.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
+	t.callBytes += callOverhead + len(call.ID) + len(call.Name) + len(call.Arguments)
 	for i := range t.cases {
 		c := &t.cases[i]
 		c.stale = true

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"fmt"
+
 	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
 )
@@ -68,6 +70,29 @@ func (ev *Event) Reset() {
 		Message: Message{Parts: ev.Parts[:0], Dependents: ev.Dependents[:0]},
 		Deltas:  ev.Deltas[:0], Ends: ev.Ends[:0],
 	}
+}
+
+// MaxChoices bounds the choices of which a stream keeps track.
+const MaxChoices = 1 << 16
+
+// Choices holds what a codec remembers of each choice of a stream, by its index.
+type Choices[S any] map[int]*S
+
+// Get returns the state of a choice, which it may have to start. Past [MaxChoices] it
+// reports a gap in ev, and forgets the others.
+func (c *Choices[S]) Get(ev *Event, index int) *S {
+	if state := (*c)[index]; state != nil {
+		return state
+	}
+	if len(*c) == MaxChoices {
+		ev.Gaps = append(ev.Gaps, Gap{Kind: GapTooLarge, Detail: fmt.Sprintf("the stream has more than %d choices", MaxChoices)})
+		*c = nil
+	}
+	if *c == nil {
+		*c = Choices[S]{}
+	}
+	(*c)[index] = new(S)
+	return (*c)[index]
 }
 
 // Channel identifies one of the texts that a stream carries side by side.

@@ -13,7 +13,7 @@ import (
 
 type stream struct {
 	sse.Framer
-	choices map[int]*choiceState
+	choices wire.Choices[choiceState]
 	// callCount numbers the channels of calls, since hosts reuse their indexes.
 	callCount int
 	// over says that the stream has failed or ended, so its texts start afresh.
@@ -64,14 +64,7 @@ func (s *stream) decode(f *wire.Frame, root jsondoc.Value, ev *wire.Event) {
 }
 
 func (s *stream) decodeChoice(ev *wire.Event, group int, choice jsondoc.Value) {
-	state := s.choices[group]
-	if state == nil {
-		if s.choices == nil {
-			s.choices = map[int]*choiceState{}
-		}
-		state = new(choiceState)
-		s.choices[group] = state
-	}
+	state := s.choices.Get(ev, group)
 	part := wire.Part{Surface: surface.Output, Group: group}
 	delta, first := choice.Get("delta"), len(ev.Deltas)
 

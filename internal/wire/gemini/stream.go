@@ -46,7 +46,7 @@ func lastChunk(r wire.Refusal) string {
 // decoder reads the chunks of a stream in either framing.
 type decoder struct {
 	// open holds the candidates that have not finished.
-	open map[int]*candidateState
+	open wire.Choices[candidateState]
 	// channelCount numbers the channels of calls.
 	channelCount int
 }
@@ -73,14 +73,7 @@ func (d *decoder) decode(root jsondoc.Value, ev *wire.Event) {
 
 func (d *decoder) decodeCandidate(ev *wire.Event, base wire.Part, candidate jsondoc.Value) {
 	group := base.Group
-	state := d.open[group]
-	if state == nil {
-		if d.open == nil {
-			d.open = map[int]*candidateState{}
-		}
-		state = new(candidateState)
-		d.open[group] = state
-	}
+	state := d.open.Get(ev, group)
 	for part := range candidate.Get("content").Get("parts").Each() {
 		d.decodePart(ev, state, base, part)
 	}
