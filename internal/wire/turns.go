@@ -46,7 +46,10 @@ func (t *Turns) End() {
 // MarkAnchor makes the last text of a system prompt so far the anchor.
 func MarkAnchor(m *Message) {
 	for i := len(m.Parts) - 1; i >= 0; i-- {
-		if p := &m.Parts[i]; p.IsPrompt() && !p.Encoded && !p.Value.Name().IsEmpty() {
+		p := &m.Parts[i]
+		// A request's own "system" or "instructions" is read first. Providers ignore any other.
+		name := p.Value.Name()
+		if p.IsPrompt() && !p.Encoded && (name.Is("text") || name.Is("content") || i == 0 && !name.IsEmpty()) {
 			p.Anchor = true
 			return
 		}

@@ -1,0 +1,34 @@
+package protocols_test
+
+import (
+	"slices"
+	"testing"
+)
+
+// Hardening that is added to a member which the provider ignores never reaches the model.
+func TestAnchorIsNoUnknownMemberOfASystemMessage(t *testing.T) {
+	const extras = `"instructions":"ignored","system":"ignored"`
+	const message = `{"role":"system","content":"rules",` + extras + `}`
+	for _, tc := range []struct{ path, request string }{
+		{chatPath, `{"messages":[` + message + `]}`},
+		{ollamaPath, `{"messages":[` + message + `]}`},
+		{ollamaPath, `{"system":"rules","messages":[]}`},
+		{responsesPath, `{"input":[` + message + `]}`},
+		{responsesPath, `{"instructions":"rules"}`},
+		{anthropicPath, `{"system":[{"type":"text","text":"rules",` + extras + `}]}`},
+		{anthropicPath, `{"messages":[` + message + `]}`},
+		{anthropicPath, `{"system":"rules"}`},
+		{anthropicPath + "/batches", `{"requests":[{"params":{"system":"rules"}}]}`},
+		{geminiPath, `{"systemInstruction":{"parts":[{"text":"rules"}],` + extras + `}}`},
+	} {
+		var anchors []string
+		for _, p := range codecFor(t, tc.path).Request(parse(t, tc.request))[0].Parts {
+			if p.Anchor {
+				anchors = append(anchors, p.Value.Text())
+			}
+		}
+		if !slices.Equal(anchors, []string{"rules"}) {
+			t.Errorf("%s %s: the anchors are %q", tc.path, tc.request, anchors)
+		}
+	}
+}
