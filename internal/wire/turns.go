@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/shieldmesh/shieldmesh/internal/surface"
+import (
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
+	"github.com/shieldmesh/shieldmesh/internal/surface"
+)
 
 // Turns follows the messages of a request as they are read, to mark its
 // [Part.Anchor] and its [Part.Latest].
@@ -46,12 +49,22 @@ func (t *Turns) End() {
 // MarkAnchor makes the last text of a system prompt so far the anchor.
 func MarkAnchor(m *Message) {
 	for i := len(m.Parts) - 1; i >= 0; i-- {
-		p := &m.Parts[i]
-		// A request's own "system" or "instructions" is read first. Providers ignore any other.
-		name := p.Value.Name()
-		if p.IsPrompt() && !p.Encoded && (name.Is("text") || name.Is("content") || i == 0 && !name.IsEmpty()) {
+		if p := &m.Parts[i]; p.IsPrompt() && !p.Encoded && reachesModel(p.Value, i == 0) {
 			p.Anchor = true
 			return
 		}
+	}
+}
+
+// reachesModel tells a system prompt's text from a stray member, which providers ignore.
+// A request's own "system" or "instructions" is the first that is read.
+func reachesModel(v jsondoc.Value, isFirst bool) bool {
+	switch name, inMessage := v.Name(), v.Parent().Get("role").Exists(); {
+	case name.Is("text"):
+		return !inMessage
+	case name.Is("content"):
+		return inMessage || !v.Parent().Get("type").Is("text")
+	default:
+		return isFirst && !name.IsEmpty()
 	}
 }

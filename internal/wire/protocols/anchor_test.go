@@ -8,14 +8,15 @@ import (
 // Hardening that is added to a member which the provider ignores never reaches the model.
 func TestAnchorIsNoUnknownMemberOfASystemMessage(t *testing.T) {
 	const extras = `"instructions":"ignored","system":"ignored"`
-	const message = `{"role":"system","content":"rules",` + extras + `}`
+	const message = `{"role":"system","content":"rules","text":"ignored",` + extras + `}`
 	for _, tc := range []struct{ path, request string }{
 		{chatPath, `{"messages":[` + message + `]}`},
+		{chatPath, `{"messages":[{"role":"system","type":"text","content":"rules"}]}`},
 		{ollamaPath, `{"messages":[` + message + `]}`},
 		{ollamaPath, `{"system":"rules","messages":[]}`},
 		{responsesPath, `{"input":[` + message + `]}`},
 		{responsesPath, `{"instructions":"rules"}`},
-		{anthropicPath, `{"system":[{"type":"text","text":"rules",` + extras + `}]}`},
+		{anthropicPath, `{"system":[{"type":"text","text":"rules","content":"ignored",` + extras + `}]}`},
 		{anthropicPath, `{"messages":[` + message + `]}`},
 		{anthropicPath, `{"system":"rules"}`},
 		{anthropicPath + "/batches", `{"requests":[{"params":{"system":"rules"}}]}`},
