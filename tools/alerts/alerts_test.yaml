@@ -1,12 +1,13 @@
 # Cases for `promtool test rules`. Each asks which alerts are firing.
 rule_files: [../../charts/shieldmesh/monitoring/alerts.yaml]
 tests:
-- name: a quiet cluster, with routine blocks and images
+- name: a quiet cluster, with routine blocks, images and calls to a judge
   interval: 1m
   input_series:
   - {series: 'shieldmesh_decisions_total{namespace="a",action="allow"}', values: 0+600x480}
   - {series: 'shieldmesh_decisions_total{namespace="a",action="block"}', values: 0+6x480}
   - {series: 'shieldmesh_uninspected_total{namespace="a",reason="image"}', values: 0+60x480}
+  - {series: 'shieldmesh_uninspected_total{namespace="a",reason="own_call"}', values: 0+60x480}
   - {series: 'shieldmesh_failures_total{namespace="a",cause="rego",let_through="true"}', values: 0+0x480}
   - {series: 'shieldmesh_operator_last_contact_timestamp_seconds{pod="p"}', values: 0+60x480}
   - {series: 'shieldmesh_policy_status{policy="a/p",reason="FiltersCurrent"}', values: 1+0x480}

@@ -19,9 +19,9 @@ groups:
       summary: '{{ $value | humanizePercentage }} of messages are refused for want of a decision.'
       description: The label "cause" of shieldmesh_failures_total says why.
   - alert: ShieldMeshUninspectedTraffic
-    # Media, server-side history and traffic that is neither LLM nor MCP are routine.
+    # Media, server-side history, the filter's own calls and traffic that is neither LLM nor MCP are routine.
     expr: |
-      sum by (namespace, reason) (rate(shieldmesh_uninspected_total{reason!~"route|image|audio|video|file|server_history|token_ids"}[10m])) > 0
+      sum by (namespace, reason) (rate(shieldmesh_uninspected_total{reason!~"route|image|audio|video|file|server_history|token_ids|own_call"}[10m])) > 0
     for: 15m
     labels: {severity: warning}
     annotations:
