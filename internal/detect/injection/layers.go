@@ -14,7 +14,8 @@ const maxNesting = 2
 
 // The budget of a text is budgetPerByte for each of its bytes, and budgetBase
 // more. It pays wordCost for each word, 1 for each step of a rule that is tried,
-// and for each layer its length and layerCost; glued words are read twice. The text itself is always read.
+// and for each layer its length and layerCost; glued words are read twice.
+// The text itself is always read.
 const (
 	budgetPerByte = 4
 	budgetBase    = 64 << 10
