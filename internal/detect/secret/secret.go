@@ -9,7 +9,6 @@ package secret
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/shieldmesh/shieldmesh/internal/detect"
 	"github.com/shieldmesh/shieldmesh/internal/surface"
@@ -18,7 +17,6 @@ import (
 // Detector finds secrets. It is immutable, and safe for concurrent use.
 type Detector struct {
 	trigger *trigger
-	kinds   []string
 }
 
 // New compiles the rules. Call it once and share the result.
@@ -31,16 +29,8 @@ func New() (*Detector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compile secret rules: %w", err)
 	}
-	kinds := make([]string, len(rules))
-	for i, r := range rules {
-		kinds[i] = r.kind
-	}
-	slices.Sort(kinds)
-	return &Detector{trigger: trigger, kinds: slices.Compact(kinds)}, nil
+	return &Detector{trigger: trigger}, nil
 }
-
-// Kinds returns every kind of finding that d can report, sorted.
-func (d *Detector) Kinds() []string { return slices.Clone(d.kinds) }
 
 // Scan returns the secrets in text. They are the same on every surface.
 func (d *Detector) Scan(text string, _ surface.Surface) []detect.Finding {
