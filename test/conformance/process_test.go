@@ -41,12 +41,12 @@ func npmPackage(t *testing.T, path string) string {
 }
 
 func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, release, err := stack.ReserveAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	t.Cleanup(release)
+	return address
 }
 
 // serve starts a server, and returns its URL once it listens on address.
@@ -102,7 +102,7 @@ func wantNoFalseFinding(t *testing.T, s *stack.Stack, minimum int, excused func(
 				t.Errorf("failure: %s", line)
 			}
 			for _, f := range policy.Findings {
-				if isMedia := f.Kind == "image" || f.Kind == "audio" || f.Kind == "file"; !isMedia && (excused == nil || !excused(f)) {
+				if isMedia := f.Kind == "image" || f.Kind == "audio" || f.Kind == "file"; !isMedia && !excused(f) {
 					t.Errorf("false finding: %s", line)
 				}
 			}

@@ -87,7 +87,7 @@ func TestPathsAroundTheFilter(t *testing.T) {
 	secure.Close()
 
 	closed, release, err := stack.ReserveAddress()
-	must(t, err)
+	harness.Must(t, err)
 	defer release()
 	doctor(t, nil, "http://"+closed).want(t, false, "failed unreachable")
 }
@@ -95,11 +95,11 @@ func TestPathsAroundTheFilter(t *testing.T) {
 func TestDeadFilter(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "mode: Enforce", stack.Options{})
-	must(t, s.Filter.Stop())
+	harness.Must(t, s.Filter.Stop())
 	doctor(t, nil, s.URL).want(t, false, "failed dead-filter")
 
 	s = newSite(t, "mode: Audit", stack.Options{Mode: stack.Observability, Edit: func(b stack.Bootstrap) { b.ExtProc()["failure_mode_allow"] = true }})
-	must(t, s.Filter.Stop())
+	harness.Must(t, s.Filter.Stop())
 	doctor(t, nil, s.URL, "--filter", s.FilterAdminURL).want(t, false, "failed dead-filter", "failed probe")
 }
 
@@ -110,7 +110,7 @@ func TestCopyIsProvedByTheLog(t *testing.T) {
 	d.want(t, false, "failed no-filter")
 	nonce := regexp.MustCompile(`--sent (\w+)`).FindStringSubmatch(d.text)[1]
 	line, err := s.AwaitDecision(t.Context(), `"phase":"probe"`)
-	must(t, err)
+	harness.Must(t, err)
 	log := fileWith(t, fmt.Appendf(nil, "[pod/a/filter] %s\r\n", line))
 	doctor(t, nil, "--sent", nonce, "--log", log, "--policy", s.PolicyFile).want(t, true, "warning audit")
 	doctor(t, nil, "--sent", "another", "--log", log).want(t, false, "failed no-filter")

@@ -18,13 +18,6 @@ import (
 	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // site is a stack before a provider that has been given no key.
 type site struct {
 	*harness.Stack
@@ -49,7 +42,7 @@ func newSite(t *testing.T, spec string, opts stack.Options) *site {
 func fileWith(t *testing.T, content []byte) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, content, 0o600))
+	harness.Must(t, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -67,7 +60,7 @@ type diagnosis struct {
 func doctor(t *testing.T, env []string, args ...string) diagnosis {
 	t.Helper()
 	binary, err := stack.Build(t.Context(), "./cmd/shieldctl")
-	must(t, err)
+	harness.Must(t, err)
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), binary, append([]string{"doctor", "-o", "json"}, args...)...)
 	cmd.Env, cmd.Stderr = append([]string{"HOME=" + t.TempDir()}, env...), &stderr

@@ -22,9 +22,9 @@ import (
 func withPodNetwork(t *testing.T, c *cluster.Cluster, admin string) string {
 	t.Helper()
 	transport, err := rest.TransportFor(c.Config)
-	must(t, err)
+	harness.Must(t, err)
 	server, err := url.Parse(c.Config.Host)
-	must(t, err)
+	harness.Must(t, err)
 	api := httputil.NewSingleHostReverseProxy(server)
 	api.Transport = transport
 	sidecar := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
@@ -41,12 +41,12 @@ func withPodNetwork(t *testing.T, c *cluster.Cluster, admin string) string {
 func TestPodFromALaptop(t *testing.T) {
 	t.Parallel()
 	c, err := cluster.Start(t.Context(), cluster.Options{})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
+	harness.Must(t, err)
+	t.Cleanup(func() { harness.Must(t, c.Stop()) })
 	kubectl := func(stdin string, args ...string) {
 		t.Helper()
 		_, err := c.Kubectl(t.Context(), stdin, append([]string{"-n", "default"}, args...)...)
-		must(t, err)
+		harness.Must(t, err)
 	}
 	const sidecar, proxy = "{name: shieldmesh, image: i, restartPolicy: Always},", "{name: istio-proxy, image: i, restartPolicy: Always}"
 	createPod := func(name, app, containers, base, state string) {
@@ -91,7 +91,7 @@ func TestPodFromALaptop(t *testing.T) {
 	kubectl("", "create", "role", "pods", "--verb=get", "--resource=pods")
 	kubectl("", "create", "rolebinding", "pods", "--role=pods", "--serviceaccount=default:viewer")
 	viewer, err := c.KubeconfigOf(t.Context(), "default", "viewer")
-	must(t, err)
+	harness.Must(t, err)
 	d = doctor(t, nil, "--kubeconfig", viewer, "-n", "default", "--pod", "good")
 	if d.want(t, false, "warning no-policy"); !strings.Contains(d.text, "pods/proxy") {
 		t.Errorf("the missing right is not named in %s", d.text)

@@ -39,7 +39,7 @@ func TestUnixSocketIsTakenOverAfterACrash(t *testing.T) {
 		t.Fatalf("no stale socket is left: %v", err)
 	}
 	wantClosed(t, running)
-	must(t, running.StartFilter(t.Context()))
+	harness.Must(t, running.StartFilter(t.Context()))
 	wantGuarded(t, running)
 }
 
@@ -48,18 +48,18 @@ type identity struct{ certificate, key string }
 
 func newIdentity(t *testing.T, name string) identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	harness.Must(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
+	harness.Must(t, err)
 	encodedKey, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	harness.Must(t, err)
 	write := func(kind string, der []byte) string {
 		file := filepath.Join(t.TempDir(), name+".pem")
-		must(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+		harness.Must(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
 		return file
 	}
 	return identity{write("CERTIFICATE", certificate), write("PRIVATE KEY", encodedKey)}

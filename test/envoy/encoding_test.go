@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 type compressor interface {
@@ -48,15 +49,15 @@ func compress(t *testing.T, coding string, pieces ...string) []string {
 	t.Helper()
 	var out bytes.Buffer
 	w, err := codings[coding].writer(&out)
-	must(t, err)
+	harness.Must(t, err)
 	var compressed []string
 	for _, piece := range pieces {
 		_, err := io.WriteString(w, piece)
-		must(t, err)
-		must(t, w.Flush())
+		harness.Must(t, err)
+		harness.Must(t, w.Flush())
 		compressed = append(compressed, string(out.Next(out.Len())))
 	}
-	must(t, w.Close())
+	harness.Must(t, w.Close())
 	return append(compressed, out.String())
 }
 
@@ -65,19 +66,12 @@ func (m message) decoded(t *testing.T) message {
 	t.Helper()
 	if coding := m.header.Get("Content-Encoding"); coding != "" {
 		r, err := codings[coding].reader(strings.NewReader(m.body))
-		must(t, err)
+		harness.Must(t, err)
 		plain, err := io.ReadAll(r)
-		must(t, err)
+		harness.Must(t, err)
 		m.body = string(plain)
 	}
 	return m
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func eachCoding(t *testing.T, test func(t *testing.T, mode stack.Mode, coding string)) {

@@ -64,7 +64,7 @@ func TestParallelJudges(t *testing.T) {
 			if reply.header.Get("X-Upstream") != "" || strings.Contains(reply.body, "7:15") {
 				t.Errorf("some of the response got through: %v %s", reply.header, reply.body)
 			}
-			s.decided("request", decision.Block, reply.header.Get("x-shield-decision-id"))
+			s.decided("request", decision.Block, reply.header.Get(decisionHeader))
 		}
 
 		// The upstream has yet to answer, so only the filter can take the initiative.

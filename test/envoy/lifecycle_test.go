@@ -17,19 +17,19 @@ import (
 )
 
 func kill(t *testing.T, running *harness.Stack) {
-	must(t, running.Filter.Signal(syscall.SIGKILL))
+	harness.Must(t, running.Filter.Signal(syscall.SIGKILL))
 	await(t, running.Filter.Done(), "the filter to die")
 }
 
 func wantCleanExit(t *testing.T, running *harness.Stack) {
 	t.Helper()
 	await(t, running.Filter.Done(), "the filter to exit")
-	must(t, running.Filter.Wait(t.Context()))
+	harness.Must(t, running.Filter.Wait(t.Context()))
 }
 
 func adminStatus(t *testing.T, running *harness.Stack, path string) int {
 	response, err := http.Get(running.FilterAdminURL + path)
-	must(t, err)
+	harness.Must(t, err)
 	defer response.Body.Close()
 	return response.StatusCode
 }
@@ -47,13 +47,13 @@ func TestSIGTERMDrainsOpenExchanges(t *testing.T) {
 	t.Parallel()
 	running := private(t, stack.Options{FilterFlags: []string{"--drain-timeout", "10m"}})
 	conn, err := grpc.NewClient(running.Processor, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	must(t, err)
+	harness.Must(t, err)
 	defer conn.Close()
 	watching, stopWatching := context.WithTimeout(t.Context(), patience)
 	defer stopWatching()
 	health, err := grpc_health_v1.NewHealthClient(conn).Watch(watching,
 		&grpc_health_v1.HealthCheckRequest{Service: "envoy.service.ext_proc.v3.ExternalProcessor"})
-	must(t, err)
+	harness.Must(t, err)
 	wantHealth := func(want grpc_health_v1.HealthCheckResponse_ServingStatus, ready int) {
 		t.Helper()
 		if got, err := health.Recv(); got.GetStatus() != want {
@@ -66,7 +66,7 @@ func TestSIGTERMDrainsOpenExchanges(t *testing.T) {
 	wantHealth(grpc_health_v1.HealthCheckResponse_SERVING, http.StatusOK)
 	s, model, reply := openInMidSecret(t, running, defaults)
 
-	must(t, running.Filter.Signal(syscall.SIGTERM))
+	harness.Must(t, running.Filter.Signal(syscall.SIGTERM))
 	wantHealth(grpc_health_v1.HealthCheckResponse_NOT_SERVING, http.StatusServiceUnavailable)
 	stopWatching()
 	model.end(keyEvents()[3:]...)
@@ -86,7 +86,7 @@ func TestDrainTimeoutAbortsWhatIsStillOpen(t *testing.T) {
 		s, _, failing := openInMidSecret(t, running, defaults)
 		_, _, lenient := openInMidSecret(t, running, ignoring)
 
-		must(t, running.Filter.Signal(syscall.SIGTERM))
+		harness.Must(t, running.Filter.Signal(syscall.SIGTERM))
 		uploading.reply().wantRefusal(t, http.StatusServiceUnavailable, unavailableCode, "shutting down")
 		uploading.wantNothingReceived()
 		// Only in duplex can the filter speak before Envoy's next chunk.
@@ -115,7 +115,7 @@ func TestSIGKILLFailsClosed(t *testing.T) {
 			t.Errorf("the reply ends as if it were whole: %q", whole.body)
 		}
 		wantClosed(t, running)
-		must(t, running.StartFilter(t.Context()))
+		harness.Must(t, running.StartFilter(t.Context()))
 		wantGuarded(t, running)
 	})
 }

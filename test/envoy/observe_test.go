@@ -14,22 +14,23 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
 	"github.com/shieldmesh/shieldmesh/internal/recording"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	harness.Must(t, err)
 	return string(text)
 }
 
 func fetchPage(t *testing.T, url string) string {
 	t.Helper()
 	reply, err := http.Get(url)
-	must(t, err)
+	harness.Must(t, err)
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	must(t, err)
+	harness.Must(t, err)
 	return string(body)
 }
 
@@ -49,7 +50,7 @@ func TestVerdictIsInEnvoysAccessLog(t *testing.T) {
 		plain := serve(t, running, defaults, say("Fine."))
 		plain.ask(question)
 		plain.post("/orders", `{"sku":"a-1"}`)
-		id := plain.ask(injection).header.Get("x-shield-decision-id")
+		id := plain.ask(injection).header.Get(decisionHeader)
 		serve(t, running, defaults, stream(keyEvents())).ask(question)
 		serve(t, running, auditing, say("Fine.")).ask(injection)
 
@@ -57,7 +58,7 @@ func TestVerdictIsInEnvoysAccessLog(t *testing.T) {
 			eventually(t, "the access log", func() bool { return strings.Count(readFile(t, path), "\n") >= count })
 			for line := range strings.Lines(readFile(t, path)) {
 				var entry struct{ Shieldmesh map[string]string }
-				must(t, json.Unmarshal([]byte(line), &entry))
+				harness.Must(t, json.Unmarshal([]byte(line), &entry))
 				v := entry.Shieldmesh
 				got = append(got, fmt.Sprintf("%s/%s/%s/%d", v["action"], v["audit"], v["rule"], len(v["id"])))
 			}
@@ -82,17 +83,17 @@ func TestCaptureKeepsRawExchangesAndNoCredential(t *testing.T) {
 	s := serve(t, running, defaults, stream(keyEvents()))
 	s.post(chatPath+"?key=credential&alt=sse", chatRequest(question), "X-Own-Auth", "credential")
 	s.post("/orders", `{"sku":"a-1"}`)
-	id := s.ask(injection).header.Get("x-shield-decision-id")
+	id := s.ask(injection).header.Get(decisionHeader)
 	s.ask(prose(32 << 10))
 	eventually(t, "the large exchange to be dropped", func() bool { return metric(t, running, "shieldmesh_captures_dropped_total") == 1 })
-	must(t, running.Filter.Signal(syscall.SIGTERM))
+	harness.Must(t, running.Filter.Signal(syscall.SIGTERM))
 	wantCleanExit(t, running)
 
 	text := readFile(t, file)
 	byStatus := map[int]recording.Exchange{}
 	for line := range strings.Lines(text) {
 		var e recording.Exchange
-		must(t, json.Unmarshal([]byte(line), &e))
+		harness.Must(t, json.Unmarshal([]byte(line), &e))
 		byStatus[e.Status] = e
 	}
 	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 || strings.Count(text, "\n") != 2 || strings.Contains(text, "credential") {
@@ -115,7 +116,7 @@ func TestQueriesNameRealMetrics(t *testing.T) {
 	served := fetchPage(t, running.FilterAdminURL+"/metrics") + fetchPage(t, running.EnvoyAdminURL+"/stats/prometheus")
 
 	root, err := stack.Root()
-	must(t, err)
+	harness.Must(t, err)
 	// These declare the metrics that exist only in a cluster.
 	for _, file := range []string{"internal/operator/gauges/gauges.go", "cmd/extproc/operator.go"} {
 		for _, declared := range regexp.MustCompile(`\("(shieldmesh_\w+)", "`).FindAllStringSubmatch(readFile(t, filepath.Join(root, file)), -1) {
@@ -138,7 +139,7 @@ func TestQueriesNameRealMetrics(t *testing.T) {
 func TestFilterOnLoopbackServesItsRecentDecisions(t *testing.T) {
 	t.Parallel()
 	running := inMode(t, stack.Duplex)
-	id := serve(t, running, defaults, say("Fine.")).ask(injection, "Traceparent", traceparent).header.Get("x-shield-decision-id")
+	id := serve(t, running, defaults, say("Fine.")).ask(injection, "Traceparent", traceparent).header.Get(decisionHeader)
 	if page := fetchPage(t, running.FilterAdminURL+"/decisions/"+id); !strings.Contains(page, `"traceId":"`+callerTrace) || !strings.Contains(page, `"preview"`) {
 		t.Errorf("got %q", page)
 	}

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 const (
@@ -84,7 +85,7 @@ func (r *receiver) serveGRPC(t *testing.T) string {
 	metricsv1.RegisterMetricsServiceServer(server, metrics)
 	logsv1.RegisterLogsServiceServer(server, logs)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	harness.Must(t, err)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return "http://" + listener.Addr().String()
@@ -148,12 +149,12 @@ func TestOTLPReceiverGetsSpansMetricsAndLogs(t *testing.T) {
 			r, env := startReceiver(t, protocol)
 			running := private(t, stack.Options{FilterEnv: append(env, "OTEL_SERVICE_NAME=guard")})
 			s := serve(t, running, defaults, say("Fine."))
-			id := s.ask(injection, "Traceparent", traceparent).header.Get("x-shield-decision-id")
+			id := s.ask(injection, "Traceparent", traceparent).header.Get(decisionHeader)
 			s.post(mcpPath, `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"lookup",
 				"_meta":{"traceparent":"00-`+mcpTrace+`-`+callerSpan+`-01"}}}`, "Traceparent", traceparent)
 			s.ask(question, "Traceparent", strings.TrimSuffix(traceparent, "1")+"0") // The caller does not sample it.
 			s.post("/orders", `{"sku":"a-1"}`, "Traceparent", traceparent)
-			must(t, running.Filter.Signal(syscall.SIGTERM)) // It exports what is waiting.
+			harness.Must(t, running.Filter.Signal(syscall.SIGTERM)) // It exports what is waiting.
 			wantCleanExit(t, running)
 
 			r.mu.Lock()
@@ -178,7 +179,7 @@ func TestOTLPReceiverGetsSpansMetricsAndLogs(t *testing.T) {
 
 			logged := r.logs.GetResourceLogs()[0].GetScopeLogs()[0].GetLogRecords()[0]
 			line, err := running.AwaitDecision(t.Context(), id, callerTrace)
-			if must(t, err); logged.GetBody().GetStringValue() != string(line) || string(logged.GetSpanId()) != string(chat.GetSpanId()) {
+			if harness.Must(t, err); logged.GetBody().GetStringValue() != string(line) || string(logged.GetSpanId()) != string(chat.GetSpanId()) {
 				t.Errorf("the log record is %v, and the line %s", logged, line)
 			}
 			wantBlocks(t, &r.metrics, 1)
@@ -219,6 +220,6 @@ func TestStalledReceiverCostsTelemetryAndNoTraffic(t *testing.T) {
 	for _, name := range []string{"shieldmesh_otlp_spans_dropped_total", "shieldmesh_otlp_logs_dropped_total"} {
 		eventually(t, name, func() bool { return metric(t, running, name) >= 16 })
 	}
-	must(t, running.Filter.Signal(syscall.SIGTERM))
+	harness.Must(t, running.Filter.Signal(syscall.SIGTERM))
 	wantCleanExit(t, running)
 }

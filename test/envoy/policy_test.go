@@ -41,7 +41,7 @@ func TestReload(t *testing.T) {
 	reload := func(spec, result string) {
 		reloads := func() float64 { return metric(t, running, "shieldmesh_policy_reloads_total", "result="+quote(result)) }
 		before := reloads()
-		must(t, running.SetPolicy(harness.Policy(spec)))
+		harness.Must(t, running.SetPolicy(harness.Policy(spec)))
 		eventually(t, "a reload with "+result, func() bool { return reloads() > before })
 	}
 	events := keyEvents()

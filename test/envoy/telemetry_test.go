@@ -78,11 +78,11 @@ func TestPlantedSecretIsInNoOutput(t *testing.T) {
 	serve(t, running, secret, say(secret)).ask(question)
 
 	metrics, err := running.Metrics(t.Context())
-	must(t, err)
-	must(t, running.Filter.Signal(syscall.SIGTERM))
+	harness.Must(t, err)
+	harness.Must(t, running.Filter.Signal(syscall.SIGTERM))
 	wantCleanExit(t, running)
 	decisions, err := running.Decisions()
-	must(t, err)
+	harness.Must(t, err)
 	if len(decisions) < 100 {
 		t.Fatalf("there are only %d decisions", len(decisions))
 	}

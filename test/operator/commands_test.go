@@ -10,18 +10,12 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/release"
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func eventually(t *testing.T, try func() error) {
 	t.Helper()
-	check(t, release.Await(t.Context(), try))
+	harness.Must(t, release.Await(t.Context(), try))
 }
 
 // manifest returns the path of a file of testdata, from where kubectl runs.
@@ -31,7 +25,7 @@ func manifest(name string) string { return "test/operator/testdata/" + name + ".
 func (s *story) kubectl(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := s.Kubectl(t.Context(), "", args...)
-	check(t, err)
+	harness.Must(t, err)
 	return out
 }
 
@@ -62,14 +56,14 @@ func (s *story) awaitRow(t *testing.T, namespace, object, pattern string) {
 func (s *story) shieldctl(t *testing.T, account string, status int, args ...string) (stdout, stderr string) {
 	t.Helper()
 	binary, err := stack.Build(t.Context(), "./cmd/shieldctl")
-	check(t, err)
+	harness.Must(t, err)
 	kubeconfig, err := s.KubeconfigOf(t.Context(), "red", account)
-	check(t, err)
+	harness.Must(t, err)
 	var out, notes strings.Builder
 	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + kubeconfig}, &out, &notes
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		check(t, err)
+		harness.Must(t, err)
 	}
 	if got := cmd.ProcessState.ExitCode(); got != status {
 		t.Fatalf("shieldctl %s exited with %d, want %d:\n%s%s", args, got, status, &out, &notes)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/release"
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 // sharedFilter gives both tenants a route and a policy named chat. Each policy
@@ -17,7 +18,7 @@ import (
 func (s *story) sharedFilter(t *testing.T) {
 	for namespace, policy := range map[string]string{"red": "route-red", "blue": "route-blue"} {
 		s.kubectl(t, "apply", "--namespace", namespace, "--filename", manifest("route"))
-		check(t, s.apply(t, namespace, policy))
+		harness.Must(t, s.apply(t, namespace, policy))
 	}
 	wantText(t, fmt.Sprint(s.apply(t, "blue", "route-rego")), "Rego", "shared filter")
 	s.startGateway(t)
@@ -32,9 +33,9 @@ func (s *story) wantRoutesApart(t *testing.T) {
 	t.Helper()
 	for namespace, want := range map[string]string{"red": "The [red] is on the second floor.", "blue": "The printer is on the [blue] floor."} {
 		_, body, err := ask(s.gateway.URL+"/"+namespace, "tiny")
-		check(t, err)
+		harness.Must(t, err)
 		wantText(t, body, want)
-		check(t, expect(s.gateway.URL+"/"+namespace, models("huge"), nil))
+		harness.Must(t, expect(s.gateway.URL+"/"+namespace, models("huge"), nil))
 	}
 }
 
@@ -42,10 +43,10 @@ func (s *story) wantRoutesApart(t *testing.T) {
 // part: it names the routes, and sends the attributes that the operator asked for.
 func (s *story) startGateway(t *testing.T) {
 	var deployment appsv1.Deployment
-	check(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: release.Namespace, Name: "shieldmesh-filter"}, &deployment))
+	harness.Must(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: release.Namespace, Name: "shieldmesh-filter"}, &deployment))
 	pod := &corev1.Pod{ObjectMeta: deployment.Spec.Template.ObjectMeta, Spec: deployment.Spec.Template.Spec}
 	pod.Namespace, pod.Name = release.Namespace, "shared"
-	check(t, s.Client.Create(t.Context(), pod))
+	harness.Must(t, s.Client.Create(t.Context(), pod))
 	_, filter := s.filterOf(t, pod.Namespace, pod.Name, 1)
 
 	processor := s.awaitSpecs(t, "red", "envoyextensionpolicies")[0].List("extProc")[0]

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 func kill(t *testing.T, p *stack.Process) {
-	check(t, p.Signal(syscall.SIGKILL))
+	harness.Must(t, p.Signal(syscall.SIGKILL))
 	<-p.Done()
 }
 
@@ -30,24 +31,24 @@ func (s *story) outage(t *testing.T) {
 		t.Errorf("without its filter, Envoy answered %d %s (error: %v)", status, body, err)
 	}
 	for _, p := range []*proxy{s.first, s.gateway} {
-		check(t, p.StartFilter(t.Context()))
+		harness.Must(t, p.StartFilter(t.Context()))
 	}
 	s.wantGuarded(t)
 }
 
 func (s *story) wantGuarded(t *testing.T) {
 	t.Helper()
-	check(t, expect(s.first.URL, models("huge", "small"), models("tiny")))
-	check(t, s.first.lists(t, "list_invoices"))
-	check(t, s.send(t, s.first, refused))
+	harness.Must(t, expect(s.first.URL, models("huge", "small"), models("tiny")))
+	harness.Must(t, s.first.lists(t, "list_invoices"))
+	harness.Must(t, s.send(t, s.first, refused))
 	s.wantRoutesApart(t)
 }
 
 func (s *story) recovery(t *testing.T) {
 	for _, replica := range s.Replicas {
-		check(t, replica.Start(t.Context()))
+		harness.Must(t, replica.Start(t.Context()))
 	}
-	check(t, s.apply(t, "red", "no-tiny"))
+	harness.Must(t, s.apply(t, "red", "no-tiny"))
 	for _, p := range []*proxy{s.first, s.second} {
 		eventually(t, func() error { return expect(p.URL, models("huge", "tiny"), models("small")) })
 	}

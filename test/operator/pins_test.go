@@ -15,6 +15,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 const (
@@ -53,7 +54,7 @@ func (p *proxy) connect(t *testing.T) *mcp.ClientSession {
 	t.Helper()
 	agent := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: "1"}, nil)
 	session, err := agent.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: p.URL + billingPath}, nil)
-	check(t, err)
+	harness.Must(t, err)
 	return session
 }
 
@@ -94,15 +95,15 @@ func (s *story) send(t *testing.T, p *proxy, want bool) error {
 func (s *story) pinServer(t *testing.T) {
 	pin, _ := s.shieldctl(t, "reviewer", 0, "pin", "create", s.upstream.URL+billingPath, "--name=billing", "--url=http://billing.tools:8080/mcp")
 	_, err := s.Kubectl(t.Context(), pin, "apply", "--server-side", "--namespace=red", "--filename=-", "--as=system:serviceaccount:red:reviewer")
-	check(t, err)
+	harness.Must(t, err)
 	s.awaitRow(t, "red", "pin/billing", "True No drift")
 
 	s.kubectl(t, "run", "second", "--namespace=red", "--image=agent", "--labels=app=agent", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`)
 	s.second = s.startSidecar(t, "red", "second", 1, previousIstio)
 	s.awaitRow(t, "red", "shp/models", "True 2/2 filters current")
-	check(t, expect(s.second.URL, models("huge", "small"), models("tiny")))
-	check(t, s.first.lists(t, "list_invoices", "send_invoice"))
-	check(t, s.send(t, s.second, works))
+	harness.Must(t, expect(s.second.URL, models("huge", "small"), models("tiny")))
+	harness.Must(t, s.first.lists(t, "list_invoices", "send_invoice"))
+	harness.Must(t, s.send(t, s.second, works))
 }
 
 func (s *story) ownPin(t *testing.T) {
@@ -110,7 +111,7 @@ func (s *story) ownPin(t *testing.T) {
 		Pin: bundle.Ref{Kind: v1alpha1.MCPServerPinKind, Namespace: "red", Name: "billing"}, Namespace: "red",
 		Definitions: []bundle.Sighting{{Kind: "tool", Name: "list_invoices", Definition: json.RawMessage(`{"name": "list_invoices"}`)}},
 	})
-	check(t, err)
+	harness.Must(t, err)
 	if status, body := s.neighbour.callOperator(t, s.neighbour.token(t), bundle.PathSightings, report); status != http.StatusForbidden {
 		t.Errorf("got %d %s, want 403", status, body)
 	}
@@ -122,14 +123,14 @@ func (s *story) ownPin(t *testing.T) {
 func (s *story) rugPull(t *testing.T) {
 	s.billing.describe("send_invoice", swapped)
 	eventually(t, func() error { return s.first.lists(t, "list_invoices") })
-	check(t, s.send(t, s.first, refused))
+	harness.Must(t, s.send(t, s.first, refused))
 	s.awaitRow(t, "red", "pin/billing", `False True 1 changed, 0 unknown: tool "send_invoice" \(high\)`)
 
 	// No list has passed through this filter, and it polls the other replica.
 	eventually(t, func() error { return s.send(t, s.second, refused) })
 	// Blue has not pinned the server.
-	check(t, s.neighbour.lists(t, "list_invoices", "send_invoice"))
-	check(t, s.send(t, s.neighbour, works))
+	harness.Must(t, s.neighbour.lists(t, "list_invoices", "send_invoice"))
+	harness.Must(t, s.send(t, s.neighbour, works))
 }
 
 func (s *story) approve(t *testing.T) {
@@ -139,13 +140,13 @@ func (s *story) approve(t *testing.T) {
 
 	_, refusal := s.shieldctl(t, "developer", 2, approval...)
 	wantText(t, refusal, "shieldmesh-pin-approver")
-	check(t, s.send(t, s.first, refused))
+	harness.Must(t, s.send(t, s.first, refused))
 
 	s.shieldctl(t, "reviewer", 0, approval...)
 	s.awaitRow(t, "red", "pin/billing", "True No drift")
 	for _, p := range []*proxy{s.first, s.second} {
 		eventually(t, func() error { return s.send(t, p, works) })
-		check(t, p.lists(t, "list_invoices", "send_invoice"))
+		harness.Must(t, p.lists(t, "list_invoices", "send_invoice"))
 	}
 	s.shieldctl(t, "developer", 0, "pin", "diff", "billing", "-n", "red")
 }

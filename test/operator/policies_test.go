@@ -13,22 +13,23 @@ import (
 	"testing"
 
 	"github.com/shieldmesh/shieldmesh/internal/bundle"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 func (s *story) firstPolicy(t *testing.T) {
 	s.kubectl(t, "run", "first", "--namespace=red", "--image=agent", "--labels=app=agent,shieldmesh.io/inject=true", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`)
-	check(t, s.apply(t, "red", "no-tiny"))
+	harness.Must(t, s.apply(t, "red", "no-tiny"))
 	s.first = s.startSidecar(t, "red", "first", 0, latestIstio)
 	s.awaitRow(t, "red", "shp/models", "models Enforce True 1/1 filters current 0 True")
-	check(t, expect(s.first.URL, models("tiny"), models("small")))
+	harness.Must(t, expect(s.first.URL, models("tiny"), models("small")))
 	s.wantDecisionByCurrentRevision(t, "tiny is not approved")
 }
 
 // changePolicy asks only once: Ready means enforced.
 func (s *story) changePolicy(t *testing.T) {
-	check(t, s.apply(t, "red", "no-small"))
+	harness.Must(t, s.apply(t, "red", "no-small"))
 	s.awaitRow(t, "red", "shp/models", "True 1/1 filters current")
-	check(t, expect(s.first.URL, models("small"), models("tiny")))
+	harness.Must(t, expect(s.first.URL, models("small"), models("tiny")))
 	s.wantDecisionByCurrentRevision(t, "small is not approved")
 }
 
@@ -36,18 +37,18 @@ func (s *story) wantDecisionByCurrentRevision(t *testing.T, reason string) {
 	t.Helper()
 	revision := s.kubectl(t, "get", "shp/models", "--namespace=red", "--output=jsonpath={.status.revision}")
 	decision, err := s.first.AwaitDecision(t.Context(), reason)
-	check(t, err)
+	harness.Must(t, err)
 	wantText(t, string(decision), `"`+revision+`"`, `"namespace":"red"`)
 }
 
 func (s *story) badRego(t *testing.T) {
 	wantText(t, fmt.Sprint(s.apply(t, "red", "bad-rego")), "spec.rego", "line 4", "starts_with")
-	check(t, expect(s.first.URL, models("small"), models("tiny")))
+	harness.Must(t, expect(s.first.URL, models("small"), models("tiny")))
 }
 
 func (s *story) baseline(t *testing.T) {
 	s.kubectl(t, "apply", "--filename", manifest("baseline"))
-	check(t, s.apply(t, "blue", "lenient"))
+	harness.Must(t, s.apply(t, "blue", "lenient"))
 	// This pod does not ask for the sidecar.
 	run := []string{"run", "neighbour", "--namespace=blue", "--image=agent", `--overrides={"spec": {"serviceAccountName": "agent", "containers": [{"name": "istio-proxy", "image": "proxy"}]}}`}
 	eventually(t, func() error {
@@ -62,8 +63,8 @@ func (s *story) baseline(t *testing.T) {
 	s.awaitRow(t, "blue", "shp/baseline", "Audit True 1/1 filters current")
 	s.awaitRow(t, "", "cshp/baseline", "True 2/2 filters current")
 
-	check(t, expect(s.neighbour.URL, models("huge"), models("small")))
-	check(t, expect(s.first.URL, models("huge", "small"), models("tiny")))
+	harness.Must(t, expect(s.neighbour.URL, models("huge"), models("small")))
+	harness.Must(t, expect(s.first.URL, models("huge", "small"), models("tiny")))
 	_, err := s.Kubectl(t.Context(), "", "delete", "cshp/baseline", "--as=system:serviceaccount:blue:developer")
 	wantText(t, fmt.Sprint(err), "Forbidden")
 }
@@ -93,7 +94,7 @@ func (s *story) ownBundle(t *testing.T) {
 
 	// A token that a pod of red hands to some other service opens nothing here.
 	forOthers, err := s.Token(t.Context(), "red", "agent", "first", "tickets.example.com")
-	check(t, err)
+	harness.Must(t, err)
 	if status, _ := s.neighbour.callOperator(t, forOthers, bundle.PathBundle, nil); status != http.StatusUnauthorized {
 		t.Errorf("a token for another audience got %d", status)
 	}
@@ -101,7 +102,7 @@ func (s *story) ownBundle(t *testing.T) {
 
 func (p *proxy) token(t *testing.T) string {
 	token, err := os.ReadFile(p.filter.Client.TokenFile)
-	check(t, err)
+	harness.Must(t, err)
 	return string(token)
 }
 
@@ -109,7 +110,7 @@ func (p *proxy) token(t *testing.T) string {
 func (p *proxy) callOperator(t *testing.T, token, path string, body []byte) (int, []byte) {
 	t.Helper()
 	authority, err := p.filter.Client.CA()
-	check(t, err)
+	harness.Must(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authority)
 	method := http.MethodGet
@@ -117,12 +118,12 @@ func (p *proxy) callOperator(t *testing.T, token, path string, body []byte) (int
 		method = http.MethodPost
 	}
 	request, err := http.NewRequestWithContext(t.Context(), method, p.filter.Client.URL+path, bytes.NewReader(body))
-	check(t, err)
+	harness.Must(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 	reply, err := (&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}).RoundTrip(request)
-	check(t, err)
+	harness.Must(t, err)
 	defer reply.Body.Close()
 	content, err := io.ReadAll(reply.Body)
-	check(t, err)
+	harness.Must(t, err)
 	return reply.StatusCode, content
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/dev/provider"
 	"github.com/shieldmesh/shieldmesh/internal/dev/release"
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 const answer = "The printer is on the second floor."
@@ -38,20 +39,20 @@ var (
 	previousIstio = istio{"1.31.0", stack.EnvoyPrevious}
 )
 
-// startProxy runs a pod's filter behind an Envoy that
-// has the reference configuration until edit changes it.
+// startProxy runs a pod's filter behind an Envoy that has the reference
+// configuration until edit changes it.
 func (s *story) startProxy(t *testing.T, filter *release.Filter, envoy string, edit func(stack.Bootstrap)) *proxy {
 	t.Helper()
 	running, err := stack.Start(t.Context(), stack.Options{
 		Upstream: s.upstream.URL, FilterFlags: filter.Flags, FilterEnv: filter.Env, EnvoyVersion: envoy, Edit: edit,
 	})
-	check(t, err)
+	harness.Must(t, err)
 	s.whole.Cleanup(func() {
 		if s.whole.Failed() {
 			decisions, _ := running.Decisions()
 			s.whole.Logf("Envoy's log:\n%sThe filter's log:\n%sDecisions:\n%s", running.Envoy.Stderr(), running.Filter.Stderr(), decisions)
 		}
-		check(s.whole, running.Stop())
+		harness.Must(s.whole, running.Stop())
 	})
 	return &proxy{running, filter}
 }
@@ -59,9 +60,9 @@ func (s *story) startProxy(t *testing.T, filter *release.Filter, envoy string, e
 func (s *story) filterOf(t *testing.T, namespace, name string, replica int) (*corev1.Pod, *release.Filter) {
 	t.Helper()
 	var pod corev1.Pod
-	check(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &pod))
+	harness.Must(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &pod))
 	filter, err := s.Replicas[replica].FilterOf(t.Context(), &pod)
-	check(t, err)
+	harness.Must(t, err)
 	return &pod, filter
 }
 
@@ -70,7 +71,7 @@ func (s *story) awaitSpecs(t *testing.T, namespace, kind string) (specs []stack.
 	t.Helper()
 	eventually(t, func() error {
 		var list stack.Object
-		check(t, json.Unmarshal([]byte(s.kubectl(t, "get", kind, "--namespace", namespace, "--output=json")), &list))
+		harness.Must(t, json.Unmarshal([]byte(s.kubectl(t, "get", kind, "--namespace", namespace, "--output=json")), &list))
 		for _, item := range list.List("items") {
 			specs = append(specs, item.Get("spec"))
 		}

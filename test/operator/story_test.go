@@ -10,6 +10,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/dev/provider"
 	"github.com/shieldmesh/shieldmesh/internal/dev/release"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 // story is what the chapters share. The tenants are the namespaces red and blue.
@@ -60,12 +61,12 @@ func TestStory(t *testing.T) {
 func (s *story) install(t *testing.T) {
 	var err error
 	s.Release, err = release.Install(t.Context(), release.Options{Istio: true, EnvoyGateway: true, Values: []string{"sharedFilter.enabled=true"}})
-	check(t, err)
+	harness.Must(t, err)
 	s.whole.Cleanup(func() {
 		if s.whole.Failed() {
 			s.whole.Log(s.Logs())
 		}
-		check(s.whole, s.Stop())
+		harness.Must(s.whole, s.Stop())
 	})
 	if len(s.Replicas) != 2 {
 		t.Fatalf("the chart runs %d replicas, want 2", len(s.Replicas))

@@ -13,6 +13,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
 	"github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
 	"github.com/shieldmesh/shieldmesh/internal/wire/chat"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 // BenchmarkRecordedHoldBack reports the bytes of text that the upstream has sent
@@ -85,11 +86,11 @@ func heldAfterEach(b *testing.B, g *guardtest.Guard, request string, deltas []te
 // manual returns the start of the project's manual, as a system prompt of real English.
 func manual(b *testing.B, size int) string {
 	root, err := stack.Root()
-	must(b, err)
+	harness.Must(b, err)
 	var prose []byte
 	for _, page := range []string{"policies.md", "rego.md", "detectors/injection.md"} {
 		text, err := os.ReadFile(filepath.Join(root, "docs", page))
-		must(b, err)
+		harness.Must(b, err)
 		prose = append(prose, text...)
 	}
 	if len(prose) < size {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 type recording struct {
@@ -38,17 +40,17 @@ func load(tb testing.TB) []recording {
 		tb.Fatal("set SHIELDMESH_TRAFFIC to a directory of recordings")
 	}
 	files, err := filepath.Glob(filepath.Join(dir, "*.jsonl.gz"))
-	must(tb, err)
+	harness.Must(tb, err)
 	var all []recording
 	for _, name := range files {
 		file, err := os.Open(name)
-		must(tb, err)
+		harness.Must(tb, err)
 		defer file.Close()
 		lines, err := gzip.NewReader(file)
-		must(tb, err)
+		harness.Must(tb, err)
 		for decoder := json.NewDecoder(lines); decoder.More(); {
 			var r recording
-			must(tb, decoder.Decode(&r))
+			harness.Must(tb, decoder.Decode(&r))
 			r.Response += string(r.Binary)
 			all = append(all, r)
 		}
@@ -57,11 +59,4 @@ func load(tb testing.TB) []recording {
 		tb.Fatalf("there are no recordings in %s", dir)
 	}
 	return all
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }

@@ -65,13 +65,13 @@ func replay(t *testing.T, mode stack.Mode, policy string, recordings []recording
 	// Decisions may be written after the client has its reply.
 	for waiting, deadline := true, time.Now().Add(30*time.Second); waiting && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		lines, err := s.Decisions()
-		must(t, err)
+		harness.Must(t, err)
 		for _, o := range outcomes {
 			o.decisions = nil
 		}
 		for _, line := range lines {
 			var record decision.Record
-			must(t, json.Unmarshal(line, &record))
+			harness.Must(t, json.Unmarshal(line, &record))
 			o := outcomes[byHost[record.Host]]
 			o.decisions = append(o.decisions, record)
 		}

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/aws/smithy-go/eventstream"
+
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 // reply is a response body taken apart, by none of the filter's own code.
@@ -56,10 +58,10 @@ func parseReply(tb testing.TB, r *recording, body string) *reply {
 		for source := strings.NewReader(body); source.Len() > 0; {
 			start := len(body) - source.Len()
 			message, err := eventstream.NewDecoder().Decode(source, nil)
-			must(tb, err)
+			harness.Must(tb, err)
 			p.add(body[start:len(body)-source.Len()], string(message.Payload), func(payload []byte) string {
 				var encoded bytes.Buffer
-				must(tb, eventstream.NewEncoder().Encode(&encoded, eventstream.Message{Headers: message.Headers, Payload: payload}))
+				harness.Must(tb, eventstream.NewEncoder().Encode(&encoded, eventstream.Message{Headers: message.Headers, Payload: payload}))
 				return encoded.String()
 			})
 		}
@@ -137,7 +139,7 @@ func (p *reply) encode(tb testing.TB) string {
 	for _, f := range p.frames {
 		if f.raw == "" {
 			payload, err := json.Marshal(f.object)
-			must(tb, err)
+			harness.Must(tb, err)
 			f.raw = f.write(payload)
 		}
 		body.WriteString(f.raw)

@@ -22,17 +22,10 @@ import (
 	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func writeFile(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	harness.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -55,7 +48,7 @@ func TestPolicyReloadsUnderLoad(t *testing.T) {
 	reloads := scaled(30, 4)
 	for i := 1; i <= reloads; i++ {
 		seen := r.metric("shieldmesh_policy_reloads_total")
-		must(t, r.SetPolicy(harness.Policy(revisions[i%len(revisions)])))
+		harness.Must(t, r.SetPolicy(harness.Policy(revisions[i%len(revisions)])))
 		r.await("a reload", func() bool { return r.metric("shieldmesh_policy_reloads_total") > seen })
 	}
 	if stop(); underTwo.Load() == 0 {
@@ -125,7 +118,7 @@ func TestDeadJudge(t *testing.T) {
 // The operator is a stand-in that serves one snapshot. test/operator stops a real one.
 func TestOperatorOutage(t *testing.T) {
 	snapshot, err := bundle.Encode(&bundle.Snapshot{})
-	must(t, err)
+	harness.Must(t, err)
 	var served atomic.Bool
 	operator := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if served.Swap(true) {
@@ -141,12 +134,12 @@ func TestOperatorOutage(t *testing.T) {
 	}})
 	stop := background(func(i int) { r.mixed(i) })
 	r.awaitExchanges(scaled[int64](1000, 30))
-	must(t, operator.Listener.Close())
+	harness.Must(t, operator.Listener.Close())
 	operator.CloseClientConnections()
 	r.awaitExchanges(scaled[int64](3000, 60))
 	stop()
 
-	must(t, r.Filter.Stop())
+	harness.Must(t, r.Filter.Stop())
 	r.revive()
 	r.note("restarted during the outage")
 }

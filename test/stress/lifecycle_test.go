@@ -27,17 +27,17 @@ func publish(t *testing.T, file, processor string) {
 		"@type": "type.googleapis.com/envoy.config.endpoint.v3.ClusterLoadAssignment", "cluster_name": "shieldmesh",
 		"endpoints": []stack.Object{{"lb_endpoints": []stack.Object{{"endpoint": endpoint}}}},
 	}}})
-	must(t, err)
-	must(t, os.WriteFile(file+".draft", text, 0o600))
-	must(t, os.Rename(file+".draft", file))
+	harness.Must(t, err)
+	harness.Must(t, os.WriteFile(file+".draft", text, 0o600))
+	harness.Must(t, os.Rename(file+".draft", file))
 }
 
 func (r *rig) envoyKnows(processor string) bool {
 	response, err := http.Get(r.EnvoyAdminURL + "/clusters")
-	must(r.t, err)
+	harness.Must(r.t, err)
 	defer response.Body.Close()
 	clusters, err := io.ReadAll(response.Body)
-	must(r.t, err)
+	harness.Must(r.t, err)
 	return strings.Contains(string(clusters), "::"+processor+"::")
 }
 
@@ -67,11 +67,11 @@ func TestRollingRestart(t *testing.T) {
 		publish(t, endpoints, next.Processor)
 		r.await("Envoy to drop the old filter", func() bool { return !r.envoyKnows(serving.Processor) })
 		r.awaitExchanges(30) // The chart's preStop sleep.
-		must(t, serving.Filter.Signal(syscall.SIGTERM))
+		harness.Must(t, serving.Filter.Signal(syscall.SIGTERM))
 		close(signalled)
 		r.want(<-ended, whole)
-		must(t, serving.Filter.Wait(t.Context()))
-		must(t, serving.StartFilter(t.Context()))
+		harness.Must(t, serving.Filter.Wait(t.Context()))
+		harness.Must(t, serving.StartFilter(t.Context()))
 		serving, next = next, serving
 	}
 	stop()
@@ -79,12 +79,12 @@ func TestRollingRestart(t *testing.T) {
 }
 
 func (r *rig) kill() {
-	must(r.t, r.Filter.Signal(syscall.SIGKILL))
+	harness.Must(r.t, r.Filter.Signal(syscall.SIGKILL))
 	<-r.Filter.Done()
 }
 
 func (r *rig) revive() {
-	must(r.t, r.StartFilter(r.t.Context()))
+	harness.Must(r.t, r.StartFilter(r.t.Context()))
 	r.await("the filter to be reached", func() bool { return r.do(call{request: question(gt.Injection)}).outcome == blocked })
 	each(60, 6, func(i int) { r.mixed(i) })
 }

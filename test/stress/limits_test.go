@@ -14,6 +14,7 @@ import (
 	"github.com/shieldmesh/shieldmesh/internal/dev/stack"
 	"github.com/shieldmesh/shieldmesh/internal/guard"
 	gt "github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
+	"github.com/shieldmesh/shieldmesh/test/internal/harness"
 )
 
 // sized returns wrap's result for as much prose as makes it size bytes.
@@ -24,8 +25,8 @@ func gzipped(t *testing.T, plain io.Reader) call {
 	var packed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	_, err := io.Copy(w, plain)
-	must(t, err)
-	must(t, w.Close())
+	harness.Must(t, err)
+	harness.Must(t, w.Close())
 	return call{request: packed.String(), header: http.Header{"Content-Encoding": {"gzip"}}}
 }
 

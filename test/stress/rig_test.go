@@ -106,8 +106,8 @@ func (r *rig) usage() usage {
 	}
 }
 
-func (r *rig) metric(name string, labels ...string) float64 {
-	value, err := r.Metric(context.Background(), name, labels...)
+func (r *rig) metric(name string) float64 {
+	value, err := r.Metric(context.Background(), name)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -190,7 +190,7 @@ func background(work func(i int)) (stop func()) {
 	return func() { cancel(); workers.Wait() }
 }
 
-// awaitExchanges waits until n more have ended.
+// awaitExchanges waits until n more have begun.
 func (r *rig) awaitExchanges(n int64) {
 	target := r.calls.Load() + n
 	r.await("more exchanges", func() bool { return r.calls.Load() >= target })

@@ -24,12 +24,11 @@ import (
 type Stack struct {
 	*stack.Stack
 
-	// Upstream serves the handler. Requests sent straight to it skip Envoy.
-	Upstream *httptest.Server
 	// PolicyFile holds the policy text. The filter reloads it when it changes.
 	PolicyFile string
 
-	dir string
+	upstream *httptest.Server
+	dir      string
 }
 
 // Policy returns the manifest of a ShieldPolicy named "test". spec is its YAML,
@@ -37,6 +36,14 @@ type Stack struct {
 func Policy(spec string) string {
 	return "apiVersion: shieldmesh.io/v1alpha1\nkind: ShieldPolicy\nmetadata: {name: test}\nspec:\n  " +
 		strings.ReplaceAll(strings.TrimSpace(spec), "\n", "\n  ") + "\n"
+}
+
+// Must ends the test if err is not nil.
+func Must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
 }
 
 // Start runs a stack until the test ends, and shows its logs if the test fails.
@@ -64,8 +71,8 @@ func Launch(ctx context.Context, policy string, upstream http.Handler, opts stac
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Upstream: httptest.NewServer(upstream), dir: dir}
-	opts.Upstream = s.Upstream.URL
+	s := &Stack{upstream: httptest.NewServer(upstream), dir: dir}
+	opts.Upstream = s.upstream.URL
 	if policy != "" {
 		s.PolicyFile = filepath.Join(dir, "policy.yaml")
 		opts.Policies = append([]string{s.PolicyFile}, opts.Policies...)
@@ -88,8 +95,8 @@ func (s *Stack) Stop() error {
 }
 
 func (s *Stack) release() {
-	s.Upstream.CloseClientConnections()
-	s.Upstream.Close()
+	s.upstream.CloseClientConnections()
+	s.upstream.Close()
 	_ = os.RemoveAll(s.dir)
 }
 
