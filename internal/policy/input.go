@@ -12,7 +12,8 @@ const (
 	PhaseResponse = "response"
 )
 
-// APIMCP is the value of input.api for MCP. Every other value is an LLM API.
+// APIMCP is the value of input.api for MCP. Every other value is an LLM API, or
+// "other" for a route that is neither.
 const APIMCP = "mcp"
 
 // Input is what Rego sees. policies/input.schema.json describes it for users.
