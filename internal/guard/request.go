@@ -124,7 +124,7 @@ func (x *Exchange) recognise(whole bool) {
 	}
 	for len(x.claims) > 0 {
 		claim := &x.claims[0]
-		outline := jsondoc.Outline{Start: start}
+		outline := jsondoc.Outline{Start: start, Growing: !whole}
 		answer := wire.Yes
 		if claim.Recognise != nil {
 			answer = claim.Recognise(&outline)

@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"io"
 	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,6 +12,8 @@ import (
 type Outline struct {
 	// Start is the document so far, without a byte order mark or leading space.
 	Start []byte
+	// Growing says that more is to come, so that a number at the end may go on.
+	Growing bool
 	// Closed and Malformed say why the last walk of Members ran out: the value
 	// ended, or it is not JSON. If neither is set, more bytes are needed.
 	Closed, Malformed bool
@@ -37,6 +40,9 @@ func (o *Outline) walk(dec *jsontext.Decoder, yield func(string, []byte) bool) e
 	}
 	if err != nil {
 		return err
+	}
+	if o.Growing && token.Kind() == '0' && dec.InputOffset() == int64(len(o.Start)) {
+		return io.ErrUnexpectedEOF
 	}
 	for isObject := token.Kind() == '{'; isObject; {
 		if token, err = dec.ReadToken(); err != nil {
