@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/internal/decision"
 	gt "github.com/shieldmesh/shieldmesh/internal/guard/guardtest"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
 func FuzzExchange(f *testing.F) {
@@ -36,7 +38,14 @@ func FuzzExchange(f *testing.F) {
 		if whole.Forwarded && json.Valid([]byte(request)) && !json.Valid([]byte(whole.Request)) {
 			t.Errorf("the request became invalid: %q", whole.Request)
 		}
+		// JSON under a stream's label leaves as it closes, so the refusal of what trails it may come late.
+		closes := new(jsondoc.Boundary).Feed([]byte(response))
+		trails := e.ContentType != "" && bytes.HasPrefix(jsondoc.TrimStart([]byte(response)), []byte("{")) &&
+			closes >= 0 && !jsondoc.IsBlank([]byte(response[closes:]))
 		outcome := func(r *gt.Result) string {
+			if trails {
+				return fmt.Sprintf("%t %q", r.Action() == decision.Allow, r.Request)
+			}
 			return fmt.Sprintf("%s %d %q %q", r.Action(), r.Status, r.Request, decisionID.ReplaceAllString(r.Response, ""))
 		}
 		rng := rand.New(rand.NewPCG(seed, 0))
