@@ -3,6 +3,7 @@ package guard
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/shieldmesh/shieldmesh/internal/coding"
@@ -52,8 +53,8 @@ type direction struct {
 	looks, lookedAt int
 	// sniffed says that the start of a response has shown whether it is an event stream.
 	sniffed bool
-	// mayBeJSON says that a body labelled as an event stream has yet to look like one.
-	mayBeJSON bool
+	// opening is set while a body labelled as an event stream may yet turn out to be JSON.
+	opening *jsondoc.Opening
 	// stream reads the response, if it is one. It may be collected all the same.
 	stream *stream
 }
@@ -207,13 +208,12 @@ func (d *direction) trail(chunk []byte, end bool) {
 
 // flow feeds a stream.
 func (d *direction) flow(chunk []byte, end bool) {
-	if d.mayBeJSON && !jsondoc.IsBlank(chunk) {
+	if len(d.body.chain) == 0 && d.opensAsJSON(chunk) {
 		// Clients that asked for no stream read it as JSON, whatever its label.
-		if d.mayBeJSON = false; bytes.HasPrefix(jsondoc.TrimStart(chunk), []byte("{")) {
-			d.state, d.stream, d.boundary = collecting, nil, new(jsondoc.Boundary)
-			d.collect(chunk, end)
-			return
-		}
+		chunk = slices.Concat(d.stream.rest, chunk)
+		d.state, d.stream, d.boundary = collecting, nil, new(jsondoc.Boundary)
+		d.collect(chunk, end)
+		return
 	}
 	if err := d.body.add(chunk, end, nil); errors.Is(err, errTooLarge) {
 		d.stream.cutOff(tooLarge("one decompressed piece of the stream", "--max-body", d.body.limit))
@@ -226,9 +226,24 @@ func (d *direction) flow(chunk []byte, end bool) {
 	d.drainStream(end)
 }
 
+// opensAsJSON takes the next decoded bytes, and reports whether they belie a stream's label.
+func (d *direction) opensAsJSON(chunk []byte) bool {
+	if d.opening == nil {
+		return false
+	}
+	first, found := d.opening.Feed(chunk)
+	if found {
+		d.opening = nil
+	}
+	return first == '{'
+}
+
 func (d *direction) feedStream(end bool) {
 	plain := d.body.plain()
 	d.body.forget()
+	if len(d.body.chain) > 0 && d.opensAsJSON(plain) { // Its compressed bytes are gone, so it cannot be collected after all.
+		d.stream.giveUp(&wire.Gap{Kind: wire.GapMalformed, Detail: "a compressed JSON body is labelled as an event stream"})
+	}
 	d.stream.write(plain, end)
 	d.drainStream(end)
 }

@@ -38,12 +38,12 @@ func FuzzExchange(f *testing.F) {
 		if whole.Forwarded && json.Valid([]byte(request)) && !json.Valid([]byte(whole.Request)) {
 			t.Errorf("the request became invalid: %q", whole.Request)
 		}
-		// JSON under a stream's label leaves as it closes, so the refusal of what trails it may come late.
-		closes := new(jsondoc.Boundary).Feed([]byte(response))
-		trails := e.ContentType != "" && bytes.HasPrefix(jsondoc.TrimStart([]byte(response)), []byte("{")) &&
-			closes >= 0 && !jsondoc.IsBlank([]byte(response[closes:]))
+		// Of JSON under a stream's label, the white space before it leaves at once, and the value
+		// as it closes. So what a refusal says, and what it still withholds, depends on the pieces.
+		start := jsondoc.TrimStart([]byte(response))
+		mayRefuseLate := e.ContentType != "" && bytes.HasPrefix(start, []byte("{")) && (!json.Valid(start) || whole.Action() == decision.Block)
 		outcome := func(r *gt.Result) string {
-			if trails {
+			if mayRefuseLate {
 				return fmt.Sprintf("%t %q", r.Action() == decision.Allow, r.Request)
 			}
 			return fmt.Sprintf("%s %d %q %q", r.Action(), r.Status, r.Request, decisionID.ReplaceAllString(r.Response, ""))

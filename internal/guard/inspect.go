@@ -24,6 +24,9 @@ func (x *Exchange) inspectBody(d *direction) ([]byte, *wire.Refusal) {
 			return nil, refusal
 		}
 	}
+	if d.opensAsJSON(plain) {
+		d.stream = nil
+	}
 	switch {
 	case d.stream != nil:
 		return inspectWholeStream(d.stream, plain)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 	"github.com/shieldmesh/shieldmesh/internal/policy"
 	"github.com/shieldmesh/shieldmesh/internal/wire"
 	"github.com/shieldmesh/shieldmesh/internal/wire/sse"
@@ -31,7 +32,9 @@ func (x *Exchange) openResponse(status int, header wire.Header, end bool) {
 		return
 	}
 	if x.succeeded() {
-		d.mayBeJSON = mediaType == sse.MediaType && len(d.body.chain) == 0 && !x.isTentative()
+		if mediaType == sse.MediaType && !x.isTentative() {
+			d.opening = new(jsondoc.Opening)
+		}
 		x.startStream(mediaType)
 	}
 	if d.access == BodyOnly {
