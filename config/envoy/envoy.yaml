@@ -209,7 +209,10 @@ static_resources:
     typed_extension_protocol_options:
       envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
         "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
-        explicit_http_config: {http2_protocol_options: {}}
+        explicit_http_config:
+          # Envoy ends each exchange with a reset. At the defaults, it takes 1,000
+          # at once for a flood, and breaks the others on that connection.
+          http2_protocol_options: {max_outbound_control_frames: 100000, max_outbound_frames: 100000}
     # An exchange counts for as long as it is open, and LLM calls are long: at
     # the default of 1,024, the next one gets a 500.
     circuit_breakers: &circuit_breakers

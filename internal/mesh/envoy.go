@@ -127,12 +127,14 @@ func (e *encoder) cluster(name string, filter netip.AddrPort) fields {
 		Address: filter.Addr().String(), PortSpecifier: &corev3.SocketAddress_PortValue{PortValue: uint32(filter.Port())},
 	}}}
 	endpoint := &endpointv3.LbEndpoint{HostIdentifier: &endpointv3.LbEndpoint_Endpoint{Endpoint: &endpointv3.Endpoint{Address: address}}}
+	most := wrapperspb.UInt32(maxExchanges)
+	// Envoy ends each exchange with a reset, and by default takes 1,000 at once for a flood.
+	queues := &corev3.Http2ProtocolOptions{MaxOutboundControlFrames: most, MaxOutboundFrames: most}
 	http2 := &httpv3.HttpProtocolOptions{UpstreamProtocolOptions: &httpv3.HttpProtocolOptions_ExplicitHttpConfig_{
 		ExplicitHttpConfig: &httpv3.HttpProtocolOptions_ExplicitHttpConfig{
-			ProtocolConfig: &httpv3.HttpProtocolOptions_ExplicitHttpConfig_Http2ProtocolOptions{Http2ProtocolOptions: &corev3.Http2ProtocolOptions{}},
+			ProtocolConfig: &httpv3.HttpProtocolOptions_ExplicitHttpConfig_Http2ProtocolOptions{Http2ProtocolOptions: queues},
 		},
 	}}
-	most := wrapperspb.UInt32(maxExchanges)
 	return e.fields(&clusterv3.Cluster{
 		Name:                          name,
 		ClusterDiscoveryType:          &clusterv3.Cluster_Type{Type: clusterv3.Cluster_STATIC},
