@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,15 @@ type class struct {
 	// scope is the redaction that rule has ordered, if any.
 	scope policy.Scope
 	rule  string
+}
+
+// appendFindings appends the classes as Rego sees them.
+func (c *policyCase) appendFindings(findings []policy.Finding) []policy.Finding {
+	findings = slices.Grow(findings, len(c.classes))
+	for _, k := range c.classes {
+		findings = append(findings, k.Finding)
+	}
+	return findings
 }
 
 // fallBack settles a redaction that cannot be made.

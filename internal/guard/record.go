@@ -6,7 +6,6 @@ import (
 
 	"github.com/shieldmesh/shieldmesh/api/v1alpha1"
 	"github.com/shieldmesh/shieldmesh/internal/decision"
-	"github.com/shieldmesh/shieldmesh/internal/policy"
 )
 
 // record reports the trial's outcome.
@@ -62,10 +61,7 @@ func (t *trial) describe(c *policyCase) decision.Policy {
 	}
 	if c.action != decision.Allow || c.failure != nil {
 		in := *t.inputFor(c)
-		in.Findings = make([]policy.Finding, 0, len(c.classes))
-		for _, k := range c.classes {
-			in.Findings = append(in.Findings, k.Finding)
-		}
+		in.Findings = c.appendFindings(nil)
 		p.Input = in.Textless(x.loggable)
 	}
 	return p

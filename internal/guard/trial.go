@@ -165,10 +165,7 @@ func (t *trial) decide(complete bool) {
 }
 
 func (t *trial) ask(c *policyCase) {
-	t.input.Findings, t.input.Flow = t.input.Findings[:0], t.flowFor(c)
-	for _, k := range c.classes {
-		t.input.Findings = append(t.input.Findings, k.Finding)
-	}
+	t.input.Findings, t.input.Flow = c.appendFindings(t.input.Findings[:0]), t.flowFor(c)
 	ctx, cancel := context.WithTimeout(context.Background(), t.x.engine.config.Limits.Rego)
 	defer cancel()
 	verdict, err := c.program.Decide(ctx, t.inputFor(c))
