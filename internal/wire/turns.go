@@ -59,11 +59,11 @@ func MarkAnchor(m *Message) {
 // reachesModel tells a system prompt's text from a stray member, which providers ignore.
 // A request's own "system" or "instructions" is the first that is read.
 func reachesModel(v jsondoc.Value, isFirst bool) bool {
-	switch name, inMessage := v.Name(), v.Parent().Get("role").Exists(); {
+	switch name, holder := v.Name(), v.Parent(); {
 	case name.Is("text"):
-		return !inMessage
+		return !holder.Get("role").Exists()
 	case name.Is("content"):
-		return inMessage || !v.Parent().Get("type").Is("text")
+		return holder.Get("role").Exists() || !holder.Get("type").Is("text")
 	default:
 		return isFirst && !name.IsEmpty()
 	}

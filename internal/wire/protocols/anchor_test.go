@@ -3,6 +3,8 @@ package protocols_test
 import (
 	"slices"
 	"testing"
+
+	"github.com/shieldmesh/shieldmesh/internal/jsondoc"
 )
 
 // Hardening that is added to a member which the provider ignores never reaches the model.
@@ -31,5 +33,15 @@ func TestAnchorIsNoUnknownMemberOfASystemMessage(t *testing.T) {
 		if !slices.Equal(anchors, []string{"rules"}) {
 			t.Errorf("%s %s: the anchors are %q", tc.path, tc.request, anchors)
 		}
+	}
+}
+
+func TestARequestsOwnMemberMayBeCalledRole(t *testing.T) {
+	doc, err := jsondoc.Parse([]byte(`{"system":"rules","messages":[],"Role":"agent"}`), jsondoc.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if codecFor(t, anthropicPath).Request(doc.Root()); doc.Err() != nil {
+		t.Error(doc.Err())
 	}
 }
