@@ -29,7 +29,7 @@ func FuzzExchange(f *testing.F) {
 	guards := []*gt.Guard{newGuard(f), newGuard(f, "streaming: Buffer\n"+warnUninspected)}
 	decisionID := regexp.MustCompile(`\(decision \w+\)`)
 	f.Fuzz(func(t *testing.T, request, response string, mode uint8, seed uint64) {
-		g := guards[mode>>1&1].In(t)
+		g, buffers := guards[mode>>1&1].In(t), mode>>1&1 == 1
 		e := gt.Exchange{Path: gt.ChatPath, Request: request, Response: response, ContentType: []string{"", "text/event-stream"}[mode&1]}
 		whole := g.Do(e)
 		if action := whole.Action(); action == decision.Allow || action == decision.Warn {
@@ -41,10 +41,13 @@ func FuzzExchange(f *testing.F) {
 		// Of JSON under a stream's label, the white space before it leaves at once, and the value
 		// as it closes. So what a refusal says, and what it still withholds, depends on the pieces.
 		start := jsondoc.TrimStart([]byte(response))
-		mayRefuseLate := e.ContentType != "" && bytes.HasPrefix(start, []byte("{")) && (!json.Valid(start) || whole.Action() == decision.Block)
+		leavesEarly := e.ContentType != "" && !buffers && bytes.HasPrefix(start, []byte("{"))
 		outcome := func(r *gt.Result) string {
-			if mayRefuseLate {
-				return fmt.Sprintf("%t %q", r.Action() == decision.Allow, r.Request)
+			switch {
+			case leavesEarly && !json.Valid(start):
+				return fmt.Sprintf("%s %q", r.Action(), r.Request)
+			case leavesEarly && whole.Action() == decision.Block:
+				return fmt.Sprintf("%s %d %q", r.Action(), r.Status, r.Request)
 			}
 			return fmt.Sprintf("%s %d %q %q", r.Action(), r.Status, r.Request, decisionID.ReplaceAllString(r.Response, ""))
 		}
