@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync/atomic"
 
-	json "github.com/go-json-experiment/json/v1"
+	json "github.com/go-json-experiment/json/v1" // It is quicker than encoding/json over a record's raw input.
 )
 
 // queueLength is how many records may wait for a slow writer.
